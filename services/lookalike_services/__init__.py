@@ -1,0 +1,1 @@
+"""The Lookalike services and command line."""

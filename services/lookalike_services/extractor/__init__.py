@@ -1,0 +1,1 @@
+"""Turns image bytes into feature vectors, a colour summary and a thumbnail."""

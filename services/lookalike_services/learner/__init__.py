@@ -1,0 +1,1 @@
+"""Turns examples into a concept, and a concept into matching images."""

@@ -1,0 +1,1 @@
+"""The public API: validates, writes the catalogue, asks the classifiers and votes."""
