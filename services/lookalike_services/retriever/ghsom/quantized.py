@@ -1,0 +1,108 @@
+"""Unit vectors as int8 codes, and the dot product between them that every hot loop uses."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from lookalike_services.arrays import Codes, Floats, Rows
+
+
+class Quantized(NamedTuple):
+    """Vector `i` is `codes[i] * scales[i]`, which has length 1 or is all zero."""
+
+    codes: Codes
+    scales: Floats
+
+    def take(self, indices: Rows) -> "Quantized":
+        return Quantized(self.codes[indices], self.scales[indices])
+
+    def floats(self) -> Floats:
+        return self.codes * self.scales[:, None]
+
+
+def quantize(vectors: Floats) -> Quantized:
+    """Keep the direction of each vector. Quantizing the result again gives the same codes.
+
+    Since lengths are exactly 1, no vector is more similar to a query than the query's own copy.
+    """
+    codes = np.empty(vectors.shape, np.int8)
+    scales = np.empty(len(vectors), np.float32)
+    _round_to_codes(np.require(vectors, np.float32, "CW"), codes, scales)
+    return Quantized(codes, scales)
+
+
+def distances(similarities: Floats) -> Floats:
+    """The Euclidean distances between unit vectors that have these dot products."""
+    squares: Floats = np.maximum(2 - 2 * similarities, 0)
+    return np.sqrt(squares)
+
+
+@njit(nogil=True, cache=True)
+def _round_to_codes(vectors: Floats, codes: Codes, scales: Floats) -> None:
+    # Without its sign, a float's bits sort as it does, and an integer maximum vectorises.
+    bits = vectors.view(np.int32)
+    for i in range(len(vectors)):
+        largest = np.int32(0)
+        for j in range(vectors.shape[1]):
+            largest = max(largest, np.int32(bits[i, j] & 0x7FFFFFFF))
+        gain = np.float32(127 / max(np.int32(largest).view(np.float32), 1e-30))
+        for j in range(vectors.shape[1]):
+            codes[i, j] = np.int32(np.rint(vectors[i, j] * gain))
+        square = dot(codes, i, codes, i)
+        scales[i] = 1 / np.sqrt(square) if square else 0
+
+
+@intrinsic
+def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
+    """`left[i] @ right[j]` as int32, for two C-ordered matrices of codes, inside Numba.
+
+    Written in LLVM's portable vector operations, which become `pmaddwd` on x86. The loop that
+    LLVM makes from plain Python uses half of each register.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        matrices = [context.make_array(left)(context, builder, arguments[n]) for n in (0, 2)]
+        length = builder.extract_value(matrices[0].shape, 1)
+        rows = [
+            builder.gep(matrix.data, [builder.mul(index, length)])
+            for matrix, index in zip(matrices, arguments[1::2], strict=True)
+        ]
+        total, start = ir.IntType(32)(0), length.type(0)
+        for width in (64, 8, 1):
+            stop = builder.and_(length, length.type(-width))
+            total = builder.add(total, _sum_products(builder, rows, start, stop, width))
+            start = stop
+        return total
+
+    return types.int32(left, types.intp, right, types.intp), generate
+
+
+def _sum_products(builder: Any, rows: list[Any], start: Any, stop: Any, width: int) -> Any:
+    """Emit a loop that multiplies two rows from `start` to `stop`, `width` codes at a time."""
+    int32 = ir.IntType(32)
+
+    def load(row: Any, offset: Any) -> Any:
+        codes = ir.VectorType(ir.IntType(8), width)
+        pointer = builder.bitcast(builder.gep(row, [offset]), codes.as_pointer())
+        return builder.sext(builder.load(pointer, align=1), ir.VectorType(int32, width))
+
+    def pick(vector: Any, lanes: range) -> Any:
+        return builder.shuffle_vector(vector, vector, ir.VectorType(int32, len(lanes))(list(lanes)))
+
+    lanes = max(width // 2, 1)
+    sums = cgutils.alloca_once_value(builder, ir.VectorType(int32, lanes)(None))
+    with cgutils.for_range_slice(builder, start, stop, start.type(width)) as (offset, _):
+        products = builder.mul(*(load(row, offset) for row in rows))
+        if width > 1:
+            products = builder.add(*(pick(products, range(n, width, 2)) for n in (0, 1)))
+        builder.store(builder.add(builder.load(sums), products), sums)
+    reduce = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(int32, [sums.type.pointee]),
+        f"llvm.vector.reduce.add.v{lanes}i32",
+    )
+    return builder.call(reduce, [builder.load(sums)])

@@ -1,0 +1,108 @@
+"""One self-organizing map: how it learns, how it grows and how its child maps start.
+
+A grid holds a map's weights as floats, `[rows, columns, dimensions]`. Weights are unit vectors,
+so the nearest unit is the one with the greatest dot product (Kohonen's dot-product map).
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from lookalike_services.arrays import Codes, Floats, Rows
+from lookalike_services.retriever.ghsom.quantized import Quantized, distances, dot, quantize
+
+
+class Matches(NamedTuple):
+    """For each vector, its best-matching unit and its distance from that unit."""
+
+    units: Rows
+    distances: Floats
+
+
+def best_matches(grid: Floats, vectors: Quantized) -> Matches:
+    units = np.empty(len(vectors.codes), np.intp)
+    similarities = np.empty(len(units), np.float32)
+    _compete(*quantize(grid.reshape(-1, grid.shape[2])), vectors.codes, units, similarities)
+    return Matches(units, distances(similarities * vectors.scales))
+
+
+def quantization_errors(grid: Floats, matches: Matches) -> Floats:
+    """qe of each unit, `[rows, columns]`: the sum of the distances of the vectors it won."""
+    rows, columns, _ = grid.shape
+    errors = np.bincount(matches.units, matches.distances, rows * columns)
+    return errors.astype(np.float32).reshape(rows, columns)
+
+
+@cache
+def neighbourhood(rows: int, columns: int, radius: float) -> Floats:
+    """h, `[units, units]`: a Gaussian of the distance between two units on the grid."""
+    places = np.indices((rows, columns), np.float32).reshape(2, -1)
+    squares = np.square(places[:, :, None] - places[:, None, :]).sum(axis=0)
+    # The floor keeps denormal numbers, which are slow, out of the products.
+    pull: Floats = np.exp(np.maximum(-squares / (2 * radius**2), -30))
+    return pull
+
+
+def learn(grid: Floats, vectors: Quantized, matches: Matches, radius: float) -> Floats:
+    """The batch rule: each weight becomes the mean of all vectors, weighted by h of their unit."""
+    rows, columns, dimensions = grid.shape
+    sums = np.zeros((rows * columns, dimensions), np.float32)
+    add_to_units(*vectors, matches.units, sums)
+    return normalize(neighbourhood(rows, columns, radius) @ sums).reshape(grid.shape)
+
+
+def grow(grid: Floats, errors: Floats) -> Floats:
+    """Insert a row or column between the unit of greatest error and its least similar neighbour."""
+    row, column = divmod(int(errors.argmax()), grid.shape[1])
+    beside = [(row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]
+    other_row, other_column = min(
+        ((r, c) for r, c in beside if 0 <= r < grid.shape[0] and 0 <= c < grid.shape[1]),
+        key=lambda place: float(grid[place] @ grid[row, column]),
+    )
+    axis, gap = (0, max(row, other_row)) if other_row != row else (1, max(column, other_column))
+    between = normalize(grid.take(gap - 1, axis) + grid.take(gap, axis))
+    return np.insert(grid, gap, between, axis)
+
+
+def child_corners(grid: Floats, row: int, column: int) -> Floats:
+    """The 2x2 start of a unit's child map, which faces the same way as the unit's own map.
+
+    Each corner is the mean of the unit and its two neighbours on that side.
+    """
+    above_and_below = _either_side(grid[:, column], row)
+    left_and_right = _either_side(grid[row], column)
+    return normalize(grid[row, column] + above_and_below[:, None] + left_and_right[None, :])
+
+
+def _either_side(line: Floats, at: int) -> Floats:
+    """A unit's two neighbours in a row or column. A missing one is the other, mirrored."""
+    before = line[at - 1] if at > 0 else 2 * line[at] - line[at + 1]
+    after = line[at + 1] if at + 1 < len(line) else 2 * line[at] - line[at - 1]
+    return np.array([before, after])
+
+
+def normalize(weights: Floats) -> Floats:
+    lengths = np.sqrt(np.vecdot(weights, weights))[..., None]
+    directions: Floats = weights / np.maximum(lengths, 1e-30)
+    return directions
+
+
+@njit(nogil=True, cache=True)
+def _compete(weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: Floats) -> None:
+    for i in range(len(codes)):
+        winner, highest = 0, np.float32(-np.inf)
+        for unit in range(len(weights)):
+            similarity = np.float32(dot(weights, unit, codes, i)) * scales[unit]
+            if similarity > highest:
+                winner, highest = unit, similarity
+        winners[i], best[i] = winner, highest
+
+
+@njit(nogil=True, cache=True)
+def add_to_units(codes: Codes, scales: Floats, units: Rows, sums: Floats) -> None:
+    for i in range(len(codes)):
+        unit, scale = units[i], scales[i]
+        for j in range(codes.shape[1]):
+            sums[unit, j] += np.float32(codes[i, j]) * scale
