@@ -31,6 +31,9 @@ CLASSIFIERS = {
         Classifier("hu", "shape", 7, "standardize", 1.0, "classic"),
         Classifier("lbp", "texture", 54, "standardize", 1.0, "classic"),
         Classifier("wavelet", "texture", 24, "standardize", 1.0, "classic"),
+        Classifier("hsv_joint", "colour", 256, "centre", 1.0, "classic"),
+        Classifier("colour_layout", "colour", 48, "centre", 1.0, "classic"),
+        Classifier("gradients", "shape", 160, "centre", 1.0, "classic"),
     )
 }
 

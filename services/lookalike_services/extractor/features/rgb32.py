@@ -1,0 +1,9 @@
+"""Histograms of red, green and blue, with 32 levels each."""
+
+from lookalike_services.arrays import Floats
+from lookalike_services.extractor.histograms import per_component
+from lookalike_services.extractor.picture import Picture
+
+
+def extract(picture: Picture) -> Floats:
+    return per_component(picture.small, bins=32)

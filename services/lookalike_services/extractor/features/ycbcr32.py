@@ -1,0 +1,12 @@
+"""Histograms of luma and the two chroma components, with 32 levels each."""
+
+import cv2
+
+from lookalike_services.arrays import Floats
+from lookalike_services.extractor.histograms import per_component
+from lookalike_services.extractor.picture import Picture
+
+
+def extract(picture: Picture) -> Floats:
+    # OpenCV puts Cr before Cb.
+    return per_component(picture.small_in(cv2.COLOR_RGB2YCrCb), bins=32, order=(0, 2, 1))
