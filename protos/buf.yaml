@@ -1,0 +1,11 @@
+version: v2
+lint:
+  use:
+    - STANDARD
+    - COMMENT_SERVICE
+    - COMMENT_RPC
+breaking:
+  use:
+    - FILE
+  ignore:
+    - lookalike/internal
