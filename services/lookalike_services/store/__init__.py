@@ -1,1 +1,20 @@
 """Everything that is kept in Redis, and the only code that talks to it."""
+
+from lookalike_services.runtime.settings import Settings
+from lookalike_services.store.collections import CollectionStore
+from lookalike_services.store.content import ContentStore
+from lookalike_services.store.database import Database
+from lookalike_services.store.generations import GenerationStore
+from lookalike_services.store.images import ImageStore
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        password = settings.redis_password and settings.redis_password.get_secret_value()
+        self.database = Database(
+            settings.redis_url.get_secret_value(), password or None, cluster=settings.redis_cluster
+        )
+        self.content = ContentStore(self.database)
+        self.images = ImageStore(self.database, self.content)
+        self.collections = CollectionStore(self.database, self.images)
+        self.generations = GenerationStore(self.database)

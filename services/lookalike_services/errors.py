@@ -1,0 +1,74 @@
+"""Every way in which a call can fail, as `errors.proto` lists them."""
+
+from enum import Enum
+
+from grpc import StatusCode
+
+from lookalike.v1.errors_pb2 import Failure
+
+
+class Reason(Enum):
+    INVALID_REQUEST = StatusCode.INVALID_ARGUMENT
+    LIMIT_EXCEEDED = StatusCode.INVALID_ARGUMENT
+    UNKNOWN_CLASSIFIER = StatusCode.INVALID_ARGUMENT
+    UNKNOWN_PROFILE = StatusCode.INVALID_ARGUMENT
+    WRONG_TYPE = StatusCode.INVALID_ARGUMENT
+    UNREADABLE_IMAGE = StatusCode.INVALID_ARGUMENT
+    INVALID_EXAMPLES = StatusCode.INVALID_ARGUMENT
+    INVALID_RULES = StatusCode.INVALID_ARGUMENT
+    INVALID_ARCHIVE = StatusCode.INVALID_ARGUMENT
+    COLLECTION_NOT_FOUND = StatusCode.NOT_FOUND
+    IMAGE_NOT_FOUND = StatusCode.NOT_FOUND
+    CONCEPT_NOT_FOUND = StatusCode.NOT_FOUND
+    FOLDER_NOT_FOUND = StatusCode.NOT_FOUND
+    COLLECTION_EXISTS = StatusCode.ALREADY_EXISTS
+    ID_TAKEN = StatusCode.ALREADY_EXISTS
+    COLLECTION_EMPTY = StatusCode.FAILED_PRECONDITION
+    CLASSIFIER_NOT_READY = StatusCode.FAILED_PRECONDITION
+    MODEL_UNAVAILABLE = StatusCode.FAILED_PRECONDITION
+    MODEL_CHANGED = StatusCode.FAILED_PRECONDITION
+    MAP_RETRAINED = StatusCode.FAILED_PRECONDITION
+    NEWER_FORMAT = StatusCode.FAILED_PRECONDITION
+    STORAGE_FULL = StatusCode.FAILED_PRECONDITION
+    OVERLOADED = StatusCode.RESOURCE_EXHAUSTED
+    SERVICE_UNAVAILABLE = StatusCode.UNAVAILABLE
+    STORAGE_UNAVAILABLE = StatusCode.UNAVAILABLE
+    TOO_SLOW = StatusCode.DEADLINE_EXCEEDED
+    KEY_REQUIRED = StatusCode.UNAUTHENTICATED
+    READ_ONLY_KEY = StatusCode.PERMISSION_DENIED
+    INTERNAL_ERROR = StatusCode.INTERNAL
+
+    def __new__(cls, *_: object) -> "Reason":
+        # Numbered, or reasons with the same status code would be aliases.
+        reason = object.__new__(cls)
+        reason._value_ = len(cls.__members__)  # type: ignore[assignment]
+        return reason
+
+    def __init__(self, code: StatusCode) -> None:
+        self.code = code
+
+
+class ServiceError(Exception):
+    """A failure whose message is meant for the caller."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+    @classmethod
+    def of(cls, failure: Failure) -> "ServiceError":
+        return cls(Reason[failure.reason], failure.message)
+
+    def failure(self) -> Failure:
+        return Failure(reason=self.reason.name, message=self.message)
+
+
+def check_limit(what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise ServiceError(
+            Reason.LIMIT_EXCEEDED, f"{what}: {amount:,} is over the limit of {limit:,}"
+        )

@@ -1,0 +1,107 @@
+"""A service's settings, from flags or from LOOKALIKE_* variables, checked at start."""
+
+import ipaddress
+from pathlib import Path
+from typing import Literal, Self
+
+import platformdirs
+from pydantic import DirectoryPath, Field, FilePath, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from lookalike_services.classifiers import PROFILES
+
+SHORTEST_KEY = 16
+
+
+def is_local(address: str) -> bool:
+    """Whether only this machine can reach a HOST:PORT or unix:PATH."""
+    host = address.rpartition(":")[0].strip("[]")
+    if address.startswith("unix:") or host == "localhost":
+        return True
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Settings(BaseSettings):
+    """Each flag can also be set in the environment: --redis-url is LOOKALIKE_REDIS_URL."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="LOOKALIKE_",
+        env_ignore_empty=True,
+        cli_kebab_case=True,
+        cli_implicit_flags=True,
+        cli_hide_none_type=True,
+        cli_prog_name="lookalike serve ROLE",
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+    )
+
+    listen: str = ""
+    """HOST:PORT or unix:PATH. Default: the role's own port on 127.0.0.1."""
+    health_listen: str = ""
+    """HOST:PORT for gRPC health checks alone, in plain text, for probes."""
+    metrics_listen: str = ""
+    """HOST:PORT for Prometheus metrics."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """At debug, each call is logged."""
+    drain_seconds: float = Field(0, ge=0)
+    """How long to go on taking calls after SIGTERM, while callers learn of it."""
+    grace_seconds: float = Field(20, ge=0)
+    """How long running calls may then take to finish."""
+
+    redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379")
+    """redis://, rediss:// for TLS (add ?ssl_ca_certs=FILE for a private CA) or unix://."""
+    redis_password: SecretStr | None = None
+    """If it is not in the URL."""
+    redis_cluster: bool = False
+    """The URL names a node of a Redis Cluster."""
+
+    api_keys: SecretStr = SecretStr("")
+    """Keys that may read and write, separated by spaces."""
+    read_only_keys: SecretStr = SecretStr("")
+    """Keys that may only read, separated by spaces."""
+    internal_key: SecretStr = SecretStr("")
+    """The key that the orchestrator shows to the other services."""
+    tls_cert: FilePath | None = None
+    """A PEM certificate chain for the public port."""
+    tls_key: FilePath | None = None
+    """Its private key."""
+
+    extractor: str = "127.0.0.1:50052"
+    """The extractors' gRPC target, such as dns:///extractor:50051."""
+    learner: str = "127.0.0.1:50054"
+    """The learners' gRPC target."""
+    retrievers: str = "127.0.0.1:50053"
+    """One gRPC target for each shard, in order, separated by spaces."""
+    profile: str = "visual"
+    """The profile of new collections that name none."""
+    partitions: int = Field(16, ge=1, le=1024)
+    """Of new collections: the most shards that can share one."""
+
+    shard: int = Field(0, ge=0)
+    """This retriever's shard, from 0."""
+    shards: int = Field(1, ge=1)
+    """How many shards there are."""
+
+    models: DirectoryPath | None = None
+    """A folder of model weights to use instead of downloading them."""
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("lookalike"))
+    """Where prepared models are kept."""
+    workers: int | None = Field(None, ge=1)
+    """The extractor's worker processes. Default: one for each core."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.profile not in PROFILES:
+            raise ValueError(f"profile must be one of {', '.join(PROFILES)}")
+        if self.shard >= self.shards:
+            raise ValueError("shard must be less than shards")
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise ValueError("tls-cert and tls-key go together")
+        for keys in (self.api_keys, self.read_only_keys, self.internal_key):
+            for key in keys.get_secret_value().split():
+                if len(key) < SHORTEST_KEY or not key.isascii():
+                    raise ValueError(f"a key must have at least {SHORTEST_KEY} ASCII characters")
+        return self

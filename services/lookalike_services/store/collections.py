@@ -1,0 +1,136 @@
+"""The register of collections and their folders."""
+
+import secrets
+from collections.abc import Callable
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike.v1.folders_pb2 import Folder
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.store.database import Database, script
+from lookalike_services.store.images import ImageStore
+from lookalike_services.store.keys import COLLECTIONS, FORMAT, TRASH, collection_keys
+
+IMPORT_LEASE_SECONDS = 600
+
+# Puts a record, or none, under a name if the one there is still the one that was read.
+# Another collection that loses the name goes to the trash, and the one that gains it leaves.
+_SWAP = """
+local name, old, old_id, new, new_id = unpack(ARGV)
+if (redis.call('HGET', KEYS[1], name) or '') ~= old then return 0 end
+if new == '' then redis.call('HDEL', KEYS[1], name) else redis.call('HSET', KEYS[1], name, new) end
+if old ~= '' then redis.call('HSET', KEYS[2], old_id, old) end
+redis.call('HDEL', KEYS[2], new_id)
+return 1
+"""
+
+
+def new_collection(name: str, profile: str, partitions: int) -> CollectionRecord:
+    return CollectionRecord(
+        format=FORMAT, id=secrets.token_hex(8), name=name, profile=profile, partitions=partitions
+    )
+
+
+class CollectionStore:
+    def __init__(self, database: Database, images: ImageStore) -> None:
+        self._database = database
+        self._images = images
+
+    def find(self, name: str) -> CollectionRecord | None:
+        return _parse(self._database.run("HGET", COLLECTIONS, name))
+
+    def get(self, name: str) -> CollectionRecord:
+        return _existing(name, self.find(name))
+
+    def all(self) -> list[CollectionRecord]:
+        """By name, without those of a newer format."""
+        records = map(CollectionRecord.FromString, self._database.run("HVALS", COLLECTIONS))
+        readable = (record for record in records if record.format <= FORMAT)
+        return sorted(readable, key=lambda record: record.name)
+
+    def create(self, collection: CollectionRecord, *, replace: bool = False) -> None:
+        def take_name(old: CollectionRecord | None) -> CollectionRecord:
+            if old and old.id != collection.id and not replace:
+                message = f"there is already a collection named {collection.name!r}"
+                raise ServiceError(Reason.COLLECTION_EXISTS, message)
+            return collection
+
+        self._swap(collection.name, take_name)
+
+    def update(
+        self, collection: CollectionRecord, change: Callable[[CollectionRecord], None]
+    ) -> CollectionRecord:
+        """Applies `change` atomically to the current record, and returns that."""
+
+        def changed(current: CollectionRecord | None) -> CollectionRecord:
+            same = current if current and current.id == collection.id else None
+            change(record := _existing(collection.name, same))
+            return record
+
+        return _existing(collection.name, self._swap(collection.name, changed))
+
+    def delete(self, name: str) -> None:
+        """Its data stays until `empty_trash`."""
+        self.get(name)
+        self._swap(name, lambda _: None)
+
+    def hold_draft(self, collection: CollectionRecord) -> None:
+        """Keeps an unnamed collection for a while longer. Unless created by then, it is freed."""
+        self._database.run(
+            "SET", collection_keys(collection).importing, 1, "EX", IMPORT_LEASE_SECONDS
+        )
+        self._database.run("HSET", TRASH, collection.id, collection.SerializeToString())
+
+    def end_draft(self, collection: CollectionRecord) -> None:
+        self._database.run("DEL", collection_keys(collection).importing)
+
+    def empty_trash(self) -> None:
+        for collection in map(CollectionRecord.FromString, self._database.run("HVALS", TRASH)):
+            keys = collection_keys(collection)
+            # In this order: an import leaves the trash before it gives its lease up.
+            if self._database.run("EXISTS", keys.importing):
+                continue
+            if self._database.run("HEXISTS", TRASH, collection.id):
+                self._images.purge(collection)
+                self._database.run("UNLINK", *keys)
+                self._database.run("HDEL", TRASH, collection.id)
+
+    def folders(self, collection: CollectionRecord) -> dict[str, Folder]:
+        stored = self._database.run("HVALS", collection_keys(collection).folders)
+        return {folder.id: folder for folder in map(Folder.FromString, stored)}
+
+    def put_folder(self, collection: CollectionRecord, folder: Folder) -> None:
+        key = collection_keys(collection).folders
+        self._database.run("HSET", key, folder.id, folder.SerializeToString())
+
+    def _swap(
+        self, name: str, edit: Callable[[CollectionRecord | None], CollectionRecord | None]
+    ) -> CollectionRecord | None:
+        while True:
+            before = self._database.run("HGET", COLLECTIONS, name) or b""
+            old = _parse(before)
+            old_id = old.id if old else ""
+            new = edit(old)
+            after = (new.SerializeToString(), new.id) if new else (b"", "")
+            if self._database.run(
+                *script(_SWAP, [COLLECTIONS, TRASH], name, before, old_id, *after)
+            ):
+                return new
+
+
+def _parse(stored: bytes | None) -> CollectionRecord | None:
+    if not stored:
+        return None
+    collection = CollectionRecord.FromString(stored)
+    if collection.format > FORMAT:
+        raise ServiceError(
+            Reason.NEWER_FORMAT,
+            f"the collection {collection.name!r} has format {collection.format}, and this "
+            f"release reads up to {FORMAT}; upgrade Lookalike",
+        )
+    return collection
+
+
+def _existing(name: str, collection: CollectionRecord | None) -> CollectionRecord:
+    if collection is None:
+        raise ServiceError(Reason.COLLECTION_NOT_FOUND, f"there is no collection named {name!r}")
+    return collection

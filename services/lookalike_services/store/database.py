@@ -1,0 +1,73 @@
+"""One Redis server or a cluster, behind the same few calls."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import redis
+from redis.backoff import ExponentialBackoff
+from redis.retry import Retry
+
+from lookalike_services.errors import Reason, ServiceError
+
+Command = tuple[str | bytes | int, ...]
+
+
+def script(source: str, keys: Sequence[str], *arguments: str | bytes | int) -> Command:
+    """An atomic step. The source goes along, so no restart or failover can have forgotten it."""
+    return ("EVAL", source, len(keys), *keys, *arguments)
+
+
+class Database:
+    def __init__(self, url: str, password: str | None = None, *, cluster: bool = False) -> None:
+        options: dict[str, Any] = {"password": password, "socket_timeout": 30, "protocol": 2}
+        self._client: Any
+        with _explained():
+            if cluster:
+                retry = Retry(ExponentialBackoff(cap=0.5, base=0.05), retries=5)
+                self._client = redis.RedisCluster.from_url(url, retry=retry, **options)
+            else:
+                self._client = redis.Redis.from_url(url, **options)
+        self._read_all = self._client.mget_nonatomic if cluster else self._client.mget
+
+    def run(self, *command: str | bytes | int) -> Any:
+        with _explained():
+            return self._client.execute_command(*command)
+
+    def run_all(self, commands: Sequence[Command]) -> list[Any]:
+        """One round trip, but not one atomic step."""
+        if len(commands) <= 1:
+            return [self.run(*command) for command in commands]
+        with _explained():
+            pipeline = self._client.pipeline(transaction=False)
+            for command in commands:
+                pipeline.execute_command(*command)
+            replies: list[Any] = pipeline.execute(raise_on_error=False)
+            # Raised here, since the library's own message would quote the command's data.
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+            return replies
+
+    def read_all(self, keys: Sequence[str]) -> list[bytes | None]:
+        with _explained():
+            return self._read_all(keys) if keys else []
+
+    def is_ready(self) -> bool:
+        try:
+            return bool(self.run("PING"))
+        except ServiceError:
+            return False
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (redis.RedisError, redis.exceptions.RedisClusterException) as error:
+        if isinstance(error, redis.OutOfMemoryError) or "MISCONF" in str(error):
+            message = "Redis has no room left in memory or on disk; free some, or delete images"
+            raise ServiceError(Reason.STORAGE_FULL, message) from None
+        if type(error) in (redis.ResponseError, redis.DataError):
+            raise
+        raise ServiceError(Reason.STORAGE_UNAVAILABLE, f"Redis does not answer: {error}") from None

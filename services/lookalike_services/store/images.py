@@ -1,0 +1,176 @@
+"""A collection's image records, split into partitions that each log their changes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.rows import key_of
+from lookalike_services.store.content import ContentStore
+from lookalike_services.store.database import Database, script
+from lookalike_services.store.keys import partition_keys
+
+SCAN_BATCH = 1_000
+# The head of a deleted partition, for long enough to stop any write that was under way.
+_CLOSED = "closed"
+_CLOSED_SECONDS = 86_400
+
+# Sets or deletes a record if it is still the one that was read, and logs that.
+# An entry is named NUMBER-TIME and names the one before it, so a follower notices any gap,
+# also when a failover has put other entries under the same numbers. A log longer than its
+# partition is trimmed, since loading the partition is then cheaper than replaying it.
+# Redis refuses only a script's first write when it is full, so deleting always works.
+_COMMIT = f"""
+local images, log, head = KEYS[1], KEYS[2], KEYS[3]
+local id, old, new = ARGV[1], ARGV[2], ARGV[3]
+local previous = redis.call('GET', head) or '0-0'
+if previous == '{_CLOSED}' then return -1 end
+if (redis.call('HGET', images, id) or '') ~= old then return 0 end
+if new == '' then redis.call('HDEL', images, id) else redis.call('HSET', images, id, new) end
+local now = redis.call('TIME')
+local entry = string.format('%d-%d%06d', previous:match('%d+') + 1, now[1], now[2])
+local length = math.max(500, redis.call('HLEN', images))
+redis.call('XADD', log, 'MAXLEN', '~', length, entry, 'id', id, 'previous', previous)
+redis.call('SET', head, entry)
+return 1
+"""
+
+
+class Entry(NamedTuple):
+    """An image's record, with those of the wanted fields that its content has."""
+
+    id: str
+    record: ImageRecord
+    content: dict[str, bytes]
+
+    def vector(self, classifier: str, field: str | None) -> bytes | None:
+        """A built-in classifier's vector, or with no field a supplied one."""
+        return self.content.get(field) if field else self.record.vectors.get(classifier)
+
+
+# Takes an item's position and its current record, and returns the record to keep: None to
+# delete, or the same one, changed or not. May raise to refuse the item, and may run again.
+Edit = Callable[[int, ImageRecord | None], ImageRecord | None]
+
+
+class ImageStore:
+    def __init__(self, database: Database, content: ContentStore) -> None:
+        self._database = database
+        self._content = content
+
+    def count(self, collection: CollectionRecord) -> int:
+        partitions = (partition_keys(collection, each) for each in range(collection.partitions))
+        return sum(self._database.run_all([("HLEN", keys.images) for keys in partitions]))
+
+    def records(self, collection: CollectionRecord, ids: Sequence[str]) -> dict[str, ImageRecord]:
+        """Those that exist, in the order of the ids."""
+        stored = self._read(collection, ids)
+        return {each: ImageRecord.FromString(stored[each]) for each in ids if stored[each]}
+
+    def entries(
+        self, collection: CollectionRecord, ids: Sequence[str], fields: Sequence[str]
+    ) -> list[Entry]:
+        """Those that exist."""
+        return self._with_content(collection, self.records(collection, ids), fields)
+
+    def scan(
+        self,
+        collection: CollectionRecord,
+        fields: Sequence[str],
+        partitions: Iterable[int] | None = None,
+    ) -> Iterator[list[Entry]]:
+        """Every image that stays throughout, in batches. One may come twice."""
+        for partition in range(collection.partitions) if partitions is None else partitions:
+            key, cursor = partition_keys(collection, partition).images, None
+            while cursor != 0:
+                cursor, page = self._database.run("HSCAN", key, cursor or 0, "COUNT", SCAN_BATCH)
+                records = {each.decode(): ImageRecord.FromString(page[each]) for each in page}
+                if records:
+                    yield self._with_content(collection, records, fields)
+
+    def sample(self, collection: CollectionRecord, size: int) -> list[str]:
+        """About `size` random ids, or all of them, in an order that depends on them alone."""
+        ids: set[str] = set()
+        # Partitions are uneven, so an equal share of each would leave some of a small one out.
+        share = size if size >= self.count(collection) else size // collection.partitions + 1
+        for partition in range(collection.partitions):
+            key = partition_keys(collection, partition).images
+            ids.update(each.decode() for each in self._database.run("HRANDFIELD", key, share))
+        return sorted(ids, key=key_of)
+
+    def rewrite(
+        self, collection: CollectionRecord, ids: Sequence[str], edit: Edit
+    ) -> dict[int, ServiceError]:
+        """Edits each record atomically and frees replaced content. Returns refusals by position."""
+        refusals: dict[int, ServiceError] = {}
+        pending = list(range(len(ids)))
+        while pending:
+            stored = self._read(collection, [ids[position] for position in pending])
+            attempts, commits = [], []
+            for position in pending:
+                before = stored[ids[position]]
+                try:
+                    new = edit(position, ImageRecord.FromString(before) if before else None)
+                except ServiceError as refusal:
+                    refusals[position] = refusal
+                    continue
+                old = ImageRecord.FromString(before) if before else None
+                if new != old:
+                    keys = partition_keys(collection, _partition_of(collection, ids[position]))
+                    after = b"" if new is None else new.SerializeToString()
+                    commits.append(script(_COMMIT, keys, ids[position], before, after))
+                    replaced = old if old and (new is None or new.claim != old.claim) else None
+                    attempts.append((position, replaced))
+            outcomes = list(zip(attempts, self._database.run_all(commits), strict=True))
+            self._content.release(old for (_, old), outcome in outcomes if old and outcome == 1)
+            if any(outcome == -1 for _, outcome in outcomes):
+                message = f"the collection {collection.name!r} was deleted"
+                raise ServiceError(Reason.COLLECTION_NOT_FOUND, message)
+            pending = [position for (position, _), outcome in outcomes if outcome == 0]
+        return refusals
+
+    def purge(self, collection: CollectionRecord) -> None:
+        """Frees all that a deleted collection's images hold. Can be run again after a crash."""
+        for partition in range(collection.partitions):
+            keys = partition_keys(collection, partition)
+            close = "redis.call('DEL', KEYS[2]) redis.call('SET', KEYS[3], ARGV[1], 'EX', ARGV[2])"
+            self._database.run(*script(close, keys, _CLOSED, _CLOSED_SECONDS))
+            for entries in self.scan(collection, [], [partition]):
+                self._content.release(entry.record for entry in entries)
+            self._database.run("UNLINK", keys.images)
+
+    def _read(self, collection: CollectionRecord, ids: Sequence[str]) -> dict[str, bytes]:
+        by_partition = defaultdict(list)
+        for image_id in ids:
+            by_partition[_partition_of(collection, image_id)].append(image_id)
+        replies = self._database.run_all(
+            [
+                ("HMGET", partition_keys(collection, partition).images, *members)
+                for partition, members in by_partition.items()
+            ]
+        )
+        return {
+            image_id: value or b""
+            for members, values in zip(by_partition.values(), replies, strict=True)
+            for image_id, value in zip(members, values, strict=True)
+        }
+
+    def _with_content(
+        self, collection: CollectionRecord, records: dict[str, ImageRecord], fields: Sequence[str]
+    ) -> list[Entry]:
+        contents = self._content.read([record.sha256 for record in records.values()], fields)
+        entries = [Entry(*item, read) for item, read in zip(records.items(), contents, strict=True)]
+        # Content may be missing because its record was replaced between the two reads.
+        doubtful = [e.id for e in entries if e.record.sha256 and len(e.content) < len(fields)]
+        if not doubtful:
+            return entries
+        current = self.records(collection, doubtful)
+        stale = {each for each in doubtful if current.get(each) != records[each]}
+        fresh = {each: current[each] for each in stale if each in current}
+        kept = [entry for entry in entries if entry.id not in stale]
+        return kept + self._with_content(collection, fresh, fields)
+
+
+def _partition_of(collection: CollectionRecord, image_id: str) -> int:
+    return key_of(image_id) % collection.partitions

@@ -1,0 +1,51 @@
+"""The layout of Redis. Keys hold only generated ids and hashes, never a user's text.
+
+Keys with the same {tag} lie on one node of a cluster, so a script can change them together.
+"""
+
+from typing import NamedTuple
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord
+
+# Raise this, with a migration, whenever stored data changes its meaning.
+FORMAT = 1
+
+COLLECTIONS = "lookalike:{collections}"  # name -> CollectionRecord
+TRASH = "lookalike:{collections}:trash"  # id -> CollectionRecord, deleted or not yet imported
+
+
+class PartitionKeys(NamedTuple):
+    images: str  # id -> ImageRecord
+    log: str  # a stream of the ids that changed
+    head: str  # the log's last entry
+
+
+class ContentKeys(NamedTuple):
+    fields: str  # NAME@VERSION -> bytes
+    claims: str  # a set, with one member for each ImageRecord that uses the content
+
+
+class CollectionKeys(NamedTuple):
+    folders: str  # id -> Folder
+    concepts: str  # name -> concept
+    generation: str  # what describes the current generation
+    maps: str  # that generation, as a list of pieces
+    next_maps: str  # the pieces of one that is being written
+    training: str  # a lease
+    importing: str  # a lease
+
+
+def partition_keys(collection: CollectionRecord, partition: int) -> PartitionKeys:
+    tag = f"lookalike:{{{collection.id}:{partition}}}"
+    return PartitionKeys(f"{tag}:images", f"{tag}:log", f"{tag}:head")
+
+
+def content_keys(sha256: bytes) -> ContentKeys:
+    tag = f"lookalike:{{{sha256.hex()}}}"
+    return ContentKeys(tag, f"{tag}:claims")
+
+
+def collection_keys(collection: CollectionRecord) -> CollectionKeys:
+    return CollectionKeys(
+        *(f"lookalike:{{{collection.id}}}:{part}" for part in CollectionKeys._fields)
+    )
