@@ -34,6 +34,8 @@ CLASSIFIERS = {
         Classifier("hsv_joint", "colour", 256, "centre", 1.0, "classic"),
         Classifier("colour_layout", "colour", 48, "centre", 1.0, "classic"),
         Classifier("gradients", "shape", 160, "centre", 1.0, "classic"),
+        Classifier("dinov2", "meaning", 768, "centre", 40.0, "visual"),
+        Classifier("siglip", "meaning", 768, "centre", 80.0, "text"),
     )
 }
 

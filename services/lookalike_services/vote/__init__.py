@@ -1,0 +1,1 @@
+"""The vote, as plain array code that the retriever and the orchestrator share."""

@@ -1,0 +1,58 @@
+"""Each classifier's say in a vote."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import get_args
+
+from lookalike_services.classifiers import CLASSIFIERS, Group
+from lookalike_services.errors import Reason, ServiceError
+
+GROUPS: tuple[str, ...] = get_args(Group)
+
+
+def group_of(name: str) -> Group:
+    """Vectors that the caller supplies count as meaning."""
+    return CLASSIFIERS[name].group if name in CLASSIFIERS else "meaning"
+
+
+def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
+    """Positive weights that sum to 1, for those of a collection's classifiers that vote.
+
+    `by` gives weights to classifiers or groups. A group's is shared as in the default vote.
+    """
+    names = sorted(names)
+    if not by:
+        return _shares({name: _default(name) for name in names})
+    if not all(0 <= weight < math.inf for weight in by.values()) or not any(by.values()):
+        raise ServiceError(
+            Reason.INVALID_REQUEST, "weights must be finite, at least 0, and not all 0"
+        )
+    chosen: dict[str, float] = Counter()
+    for choice, weight in by.items():
+        for name, share in _members(choice, names).items():
+            chosen[name] += share * weight / max(by.values())
+    return _shares(chosen)
+
+
+def _default(name: str) -> float:
+    return CLASSIFIERS.get(name, CLASSIFIERS["dinov2"]).weight
+
+
+def _members(choice: str, names: list[str]) -> dict[str, float]:
+    if choice in names:
+        return {choice: 1.0}
+    if members := {name: _default(name) for name in names if group_of(name) == choice}:
+        return _shares(members)
+    groups = [group for group in GROUPS if group in map(group_of, names)]
+    raise ServiceError(
+        Reason.UNKNOWN_CLASSIFIER,
+        f"this collection has no classifier or group {choice!r}; "
+        f"it has {', '.join(names + groups)}",
+    )
+
+
+def _shares(parts: Mapping[str, float]) -> dict[str, float]:
+    """If all are 0, they share equally."""
+    voting = {name: part for name, part in parts.items() if part > 0} or dict.fromkeys(parts, 1.0)
+    return {name: part / sum(voting.values()) for name, part in voting.items()}
