@@ -2,16 +2,17 @@
 
 from datetime import datetime
 from io import BytesIO
-from typing import Literal
 
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
+from lookalike_services import limits
+from lookalike_services.errors import Reason, ServiceError, check_limit
 from lookalike_services.extractor.picture import Picture
 from lookalike_services.extractor.rendering import to_eight_bits, to_srgb
 
-MAX_IMAGE_PIXELS = 260_000_000
 # Pillow's other readers are little used and less tested, and one of them runs Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "PPM")
 WORKING_SHORT_SIDE = 224  # what the models need
@@ -28,45 +29,65 @@ UPRIGHT = {
 }
 SIDEWAYS = (5, 6, 7, 8)
 
-Reason = Literal["UNSUPPORTED_FORMAT", "CORRUPT_IMAGE", "IMAGE_TOO_LARGE"]
-
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `decode` applies the project's own limit
-
-
-class UnreadableImage(Exception):
-    def __init__(self, reason: Reason, message: str) -> None:
-        super().__init__(reason, message)
-        self.reason = reason
-        self.message = message
-
-    def __str__(self) -> str:
-        return self.message
 
 
 def decode(data: bytes) -> Picture:
     """The first frame, as a viewer shows it."""
     try:
-        with Image.open(BytesIO(data), formats=FORMATS) as image:
+        with _open(data) as image:
             return _read(image)
-    except UnreadableImage:
+    except ServiceError:
         raise
-    except UnidentifiedImageError as error:
-        raise UnreadableImage("UNSUPPORTED_FORMAT", "not an image in a supported format") from error
+    except MemoryError as error:
+        raise _unreadable("the picture is too large for the server's memory") from error
     except Exception as error:  # decoders raise all kinds
-        raise UnreadableImage("CORRUPT_IMAGE", f"damaged or cut off: {error}") from error
+        raise _unreadable(f"the file is damaged or cut off: {error}") from error
+
+
+def _unreadable(cause: str) -> ServiceError:
+    return ServiceError(Reason.UNREADABLE_IMAGE, cause)
+
+
+def _open(data: bytes) -> Image.Image:
+    """Reads the header only, and refuses what should not be decoded."""
+    try:
+        image = Image.open(BytesIO(data), formats=FORMATS)
+    except UnidentifiedImageError as error:
+        raise _unreadable(_why_unidentified(data)) from error
+    if _is_raw(image, data):
+        raise _unreadable("camera RAW files are not supported; export a JPEG")
+    pixels = image.width * image.height
+    check_limit(f"pixels in a picture of {image.width}x{image.height}", pixels, limits.IMAGE_PIXELS)
+    return image
+
+
+def _why_unidentified(data: bytes) -> str:
+    if not data:
+        return "the file is empty"
+    for name in FORMATS:
+        _, accepts = Image.OPEN[name]
+        if accepts and accepts(data[:16]):
+            return f"the file starts as {name}, but is damaged, cut off or of an unsupported kind"
+    return f"not an image in a supported format ({', '.join(FORMATS)})"
+
+
+def _is_raw(image: Image.Image, data: bytes) -> bool:
+    """Most RAW files are TIFFs whose first page, the one that Pillow would read, is a preview."""
+    if not isinstance(image, TiffImageFile):
+        return False
+    is_preview = image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
+    return bool(is_preview) or ExifTags.Base.DNGVersion in image.tag_v2 or data[8:11] == b"CR\x02"
 
 
 def _read(image: Image.Image) -> Picture:
     width, height = image.size
-    if width * height > MAX_IMAGE_PIXELS:
-        raise UnreadableImage("IMAGE_TOO_LARGE", "too large")
-    image.draft(None, (width // _reduction(image) or 1, height // _reduction(image) or 1))
+    factor = _reduction(image)
+    drafted = image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
     image.load()
     orientation, taken = _exif(image)
-    shown = to_eight_bits(image)
-    if (factor := _reduction(shown)) > 1:
-        shown = shown.reduce(factor)
+    shown = _reduce(to_eight_bits(image), *(drafted[1][2:] if drafted else image.size))
     shown = to_srgb(shown, image.info.get("icc_profile"))
     if orientation in UPRIGHT:
         shown = shown.transpose(UPRIGHT[orientation])
@@ -78,6 +99,16 @@ def _read(image: Image.Image) -> Picture:
 def _reduction(image: Image.Image) -> int:
     """The greatest whole factor that leaves the working size."""
     return max(min(image.size) // WORKING_SHORT_SIDE, max(image.size) // WORKING_LONG_SIDE, 1)
+
+
+def _reduce(image: Image.Image, width: float, height: float) -> Image.Image:
+    """Shrinks to the working size an image of which the picture fills `width` by `height`."""
+    if (factor := _reduction(image)) > 1:
+        image, width, height = image.reduce(factor), width / factor, height / factor
+    if (width, height) == image.size:
+        return image
+    # The last row or column is only partly picture. Left so, copies would not line up.
+    return image.resize(image.size, Image.Resampling.BICUBIC, box=(0, 0, width, height))
 
 
 def _exif(image: Image.Image) -> tuple[int, str]:

@@ -6,9 +6,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from lookalike_services.arrays import Pixels
+from lookalike_services.arrays import Floats, Pixels
 
 SMALL_SIDE = 256
+GRID_SIDE = 32
 THINNEST_SIDE = 16  # what the widest texture operator needs
 
 
@@ -35,6 +36,13 @@ class Picture:
     def hsv(self) -> Pixels:
         """Hue spans 0 to 255, like the other two."""
         return self.small_in(cv2.COLOR_RGB2HSV_FULL)
+
+    @cached_property
+    def cells(self) -> Floats:
+        """The exact mean RGB of each cell of a 32x32 grid, whatever the picture's shape."""
+        grid = (GRID_SIDE, GRID_SIDE)
+        means = cv2.resize(self.rgb.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
+        return np.asarray(means, np.float32)
 
     def small_in(self, conversion: int) -> Pixels:
         return np.asarray(cv2.cvtColor(self.small, conversion), np.uint8)

@@ -1,0 +1,127 @@
+"""The extractor service: answers from the cache, and has its workers compute the rest."""
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError, Future
+from functools import cache, partial
+
+import grpc
+from prometheus_client import Counter
+
+from lookalike.internal.v1 import extractor_pb2, extractor_pb2_grpc
+from lookalike.internal.v1.extractor_pb2 import (
+    EmbedTextRequest,
+    EmbedTextResponse,
+    Extraction,
+    ExtractRequest,
+    ExtractResponse,
+    PrepareRequest,
+    PrepareResponse,
+)
+from lookalike_services.classifiers import CLASSIFIERS, in_profile
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.extractor import tasks
+from lookalike_services.extractor.cores import usable_cores
+from lookalike_services.extractor.versions import prepare_feature
+from lookalike_services.extractor.workers import Workers
+from lookalike_services.fields import FACTS
+from lookalike_services.runtime.server import Endpoint
+from lookalike_services.runtime.settings import Settings
+from lookalike_services.store import Store
+
+CACHE = Counter("lookalike_feature_cache", "Images looked up in the feature cache", ["result"])
+
+Content = dict[str, bytes]
+
+
+def endpoints(settings: Settings) -> list[Endpoint]:
+    # For the workers, which are parallel already, to inherit.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    add = extractor_pb2_grpc.add_ExtractorServiceServicer_to_server
+    return [Endpoint(ExtractorServicer(settings), add, extractor_pb2.DESCRIPTOR)]
+
+
+class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
+    def __init__(self, settings: Settings) -> None:
+        self._contents = Store(settings).content
+        self._model_cache = settings.cache_dir
+        self._version = cache(partial(prepare_feature, settings))
+        vectors = [
+            f"{name}@{version}" for name, version in self._versions(settings.profile).items()
+        ]
+        warm_up = partial(tasks.warm_up, [*tasks.PREVIEWS, *vectors], self._model_cache)
+        self._workers = Workers(settings.workers or usable_cores(), warm_up)
+
+    def Prepare(self, request: PrepareRequest, context: grpc.ServicerContext) -> PrepareResponse:
+        return PrepareResponse(versions=self._versions(request.profile))
+
+    def Extract(self, request: ExtractRequest, context: grpc.ServicerContext) -> ExtractResponse:
+        fields = list(request.fields)
+        self._check_versions(fields)
+        hashes = [original.sha256 for original in request.originals]
+        contents = dict(zip(hashes, self._contents.read(hashes, fields), strict=True))
+
+        pending: dict[bytes, Future[Content]] = {}
+        for original in request.originals:
+            missing = [field for field in fields if field not in contents[original.sha256]]
+            if missing and original.sha256 not in pending:
+                task = partial(tasks.extract, original.data, missing, self._model_cache)
+                pending[original.sha256] = self._workers.submit(task, urgent=request.query)
+        CACHE.labels("hit").inc(len(hashes) - len(pending))
+        CACHE.labels("miss").inc(len(pending))
+
+        computed, failures = _collect(pending, context)
+        if not request.query:
+            self._contents.write(computed)
+
+        def extraction(sha256: bytes) -> Extraction:
+            if sha256 in failures:
+                return Extraction(failure=failures[sha256].failure())
+            content = contents[sha256] | computed.get(sha256, {})
+            return Extraction(fields={f: content[f] for f in fields if request.query or f == FACTS})
+
+        return ExtractResponse(extractions=map(extraction, hashes))
+
+    def EmbedText(
+        self, request: EmbedTextRequest, context: grpc.ServicerContext
+    ) -> EmbedTextResponse:
+        self._check_versions([request.field])
+        task = partial(tasks.embed_text, request.text, request.field, self._model_cache)
+        return EmbedTextResponse(vector=self._workers.submit(task, urgent=True).result())
+
+    def _versions(self, profile: str) -> dict[str, str]:
+        return {each.name: self._version(each.name) for each in in_profile(profile)}
+
+    def _check_versions(self, fields: Sequence[str]) -> None:
+        for field in set(fields) - {FACTS, *tasks.PREVIEWS}:
+            name, _, version = field.partition("@")
+            if name not in CLASSIFIERS or version != self._version(name):
+                raise ServiceError(
+                    Reason.MODEL_CHANGED,
+                    f"the collection holds {field}, which this server does not make. Start it "
+                    "with the earlier weights or release, or index into a new collection.",
+                )
+
+
+def _collect(
+    pending: Mapping[bytes, Future[Content]], context: grpc.ServicerContext
+) -> tuple[dict[bytes, Content], dict[bytes, ServiceError]]:
+    """Waits for each image's fields or failure. Work not yet begun ends with the call."""
+
+    def cancel() -> None:
+        for future in pending.values():
+            future.cancel()
+
+    if not context.add_callback(cancel):
+        cancel()
+    computed, failures = {}, {}
+    for sha256, future in pending.items():
+        try:
+            computed[sha256] = future.result()
+        except CancelledError:
+            raise ServiceError(Reason.TOO_SLOW, "the caller stopped waiting") from None
+        except ServiceError as error:
+            if not error.reason.is_callers_fault:
+                raise
+            failures[sha256] = error
+    return computed, failures

@@ -1,0 +1,149 @@
+"""Runs tasks in worker processes, so that a file that crashes or hangs a decoder costs no other."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.runtime.logs import log
+
+Result = TypeVar("Result")
+Task = Callable[[int], Result]  # picklable; takes the number of threads that it may use
+Job = tuple[Task[Any], Future[Any]]
+
+TASK_SECONDS = 120
+BULK_NICENESS = 10
+
+
+class Workers:
+    """One worker for each core does bulk work; one more, on all cores, is kept for urgent tasks.
+
+    Urgent tasks that find theirs busy go ahead of the bulk work on the others.
+    """
+
+    def __init__(self, cores: int, warm_up: Task[None], task_seconds: float = TASK_SECONDS) -> None:
+        self._urgent: deque[Job] = deque()
+        self._bulk: deque[Job] = deque()
+        self._changed = threading.Condition()
+        self._express_is_idle = True
+        self._express = _Worker(warm_up, cores, 0, task_seconds)
+        bulk = [_Worker(warm_up, 1, BULK_NICENESS, task_seconds) for _ in range(cores)]
+        workers = [self._express, *bulk]
+        with ThreadPoolExecutor(len(workers)) as starters:
+            list(starters.map(_Worker.start, workers))
+        for worker in workers:
+            threading.Thread(target=self._feed, args=(worker,), daemon=True).start()
+
+    def submit(self, task: Task[Result], *, urgent: bool) -> Future[Result]:
+        future: Future[Result] = Future()
+        with self._changed:
+            (self._urgent if urgent else self._bulk).append((task, future))
+            self._changed.notify_all()
+        return future
+
+    def _feed(self, worker: "_Worker") -> None:
+        while True:
+            self._run(worker, *self._next_job(worker))
+
+    def _run(self, worker: "_Worker", task: Task[Result], future: Future[Result]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(worker.run(task))
+            except Exception as error:
+                future.set_exception(error)
+
+    def _next_job(self, worker: "_Worker") -> Job:
+        with self._changed:
+            if worker is self._express:
+                self._express_is_idle = True
+                self._changed.wait_for(lambda: self._urgent)
+                self._express_is_idle = False
+                return self._urgent.popleft()
+            return self._changed.wait_for(self._queue_for_bulk_workers).popleft()
+
+    def _queue_for_bulk_workers(self) -> deque[Job]:
+        return self._urgent if len(self._urgent) > self._express_is_idle else self._bulk
+
+
+class _Worker:
+    """A process that is replaced when it dies. One thread at a time may use it."""
+
+    def __init__(self, warm_up: Task[None], threads: int, niceness: int, seconds: float) -> None:
+        self._warm_up = warm_up
+        self._arguments = threads, niceness
+        self._seconds = seconds
+
+    def start(self) -> None:
+        context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_work, args=(theirs, *self._arguments), daemon=True)
+        self._process.start()
+        theirs.close()
+        try:
+            self._ask(self._warm_up, seconds=None)
+        except (EOFError, OSError) as error:
+            message = f"an extractor worker ended as it started, with status {self._stop()}"
+            raise ServiceError(Reason.SERVICE_UNAVAILABLE, message) from error
+
+    def run(self, task: Task[Result]) -> Result:
+        # A worker can be killed for reasons of its own, so only a second death blames the file.
+        for _ in range(2):
+            if self._pipe.closed:
+                self.start()
+            try:
+                return self._ask(task, self._seconds)
+            except TimeoutError:
+                self._stop()
+                cause = f"reading the file took over {self._seconds:g} seconds"
+                raise ServiceError(Reason.UNREADABLE_IMAGE, cause) from None
+            except (EOFError, OSError):
+                log.warning("a worker died", status=self._stop())
+        cause = "the file crashed the decoder, or needs more memory than the server has"
+        raise ServiceError(Reason.UNREADABLE_IMAGE, cause)
+
+    def _ask(self, task: Task[Result], seconds: float | None) -> Result:
+        self._pipe.send(task)
+        if not self._pipe.poll(seconds):
+            raise TimeoutError
+        outcome: Result | Exception = self._pipe.recv()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def _stop(self) -> int | None:
+        self._pipe.close()
+        self._process.kill()
+        self._process.join()
+        return self._process.exitcode
+
+
+def _work(pipe: Connection, threads: int, niceness: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent first finishes its calls
+    os.nice(niceness)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            pipe.send(_outcome(pipe.recv(), threads))
+
+
+def _outcome(task: Task[Result], threads: int) -> Result | Exception:
+    try:
+        return task(threads)
+    except ServiceError as error:
+        return error
+    except Exception:
+        return RuntimeError(traceback.format_exc())  # the original might not pickle
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)

@@ -1,0 +1,16 @@
+"""The layout of a fingerprint, which the extractor makes and the orchestrator compares."""
+
+import numpy as np
+
+LUMA_SIDE = 32
+CHROMA_SIDE = 8
+
+FINGERPRINT = np.dtype(
+    [
+        ("width", "<u4"),
+        ("height", "<u4"),
+        ("checksum", "<u4"),  # of the working pixels of a lossless file; 0 for a lossy one
+        ("luma", "u1", LUMA_SIDE**2),  # the mean of each cell of a grid
+        ("chroma", "u1", 2 * CHROMA_SIDE**2),
+    ]
+)
