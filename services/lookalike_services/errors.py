@@ -47,6 +47,15 @@ class Reason(Enum):
     def __init__(self, code: StatusCode) -> None:
         self.code = code
 
+    @property
+    def is_callers_fault(self) -> bool:
+        """Then it may fail one item of a batch; any other failure stops the call."""
+        return self.code in (
+            StatusCode.INVALID_ARGUMENT,
+            StatusCode.NOT_FOUND,
+            StatusCode.ALREADY_EXISTS,
+        )
+
 
 class ServiceError(Exception):
     """A failure whose message is meant for the caller."""
@@ -65,6 +74,10 @@ class ServiceError(Exception):
 
     def failure(self) -> Failure:
         return Failure(reason=self.reason.name, message=self.message)
+
+
+class StartError(Exception):
+    """A service cannot start as it was set up."""
 
 
 def check_limit(what: str, amount: int, limit: int) -> None:

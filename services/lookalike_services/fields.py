@@ -1,10 +1,13 @@
 """The fields of an image's content. Each is named NAME@VERSION, so versions never mix."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lookalike.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.arrays import Floats
+from lookalike_services.classifiers import CLASSIFIERS, Group, Scaling
 
 FACTS = "facts@1"  # a serialized `Facts`
 THUMBNAIL = "thumbnail@1"
@@ -15,6 +18,30 @@ FINGERPRINT = "fingerprint@1"
 def vector_fields(collection: CollectionRecord) -> dict[str, str]:
     """The field of each built-in classifier."""
     return {name: f"{name}@{version}" for name, version in sorted(collection.versions.items())}
+
+
+class Feature(NamedTuple):
+    """The vectors that one of a collection's classifiers works on."""
+
+    name: str
+    field: str | None  # None if callers supply them
+    group: Group
+    dimensions: int
+    scaling: Scaling
+
+
+def features_of(collection: CollectionRecord) -> dict[str, Feature]:
+    fields = vector_fields(collection)
+    built_in = [
+        Feature(name, fields[name], each.group, each.dimensions, each.scaling)
+        for name, each in CLASSIFIERS.items()
+        if name in fields
+    ]
+    supplied = [
+        Feature(name, None, "meaning", dimensions, "none")
+        for name, dimensions in sorted(collection.supplied.items())
+    ]
+    return {feature.name: feature for feature in built_in + supplied}
 
 
 def all_fields(collection: CollectionRecord) -> list[str]:

@@ -87,7 +87,7 @@ def _refusing(method: str, request_id: str, refusal: ServiceError) -> "Handler[A
     return grpc.stream_unary_rpc_method_handler(refuse)
 
 
-def _observed(handler: Any, method: str, request_id: str, may_write: bool) -> Any:
+def _observed(handler: Any, method: str, request_id: str, may_write: bool) -> "Handler[Any, Any]":
     shape = "_".join(
         "stream" if streams else "unary"
         for streams in (handler.request_streaming, handler.response_streaming)
@@ -102,7 +102,10 @@ def _observed(handler: Any, method: str, request_id: str, may_write: bool) -> An
         with _answering(method, Call(request_id, may_write, context)):
             yield from behaviour(request, context)
 
-    return handler._replace(**{shape: replies if handler.response_streaming else reply})
+    observed: Handler[Any, Any] = handler._replace(
+        **{shape: replies if handler.response_streaming else reply}
+    )
+    return observed
 
 
 @contextmanager

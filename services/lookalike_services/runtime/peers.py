@@ -61,7 +61,7 @@ class Peer(Generic[Stub]):
         channel = grpc.insecure_channel(target, _OPTIONS)
         self.name = name
         self.stub = stub(channel)
-        self._health = HealthStub(channel)
+        self._health: Any = HealthStub(channel)  # its type stubs list no methods
         self._headers = (("authorization", f"Bearer {key.get_secret_value()}"), *headers)
 
     def call(

@@ -16,7 +16,7 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
 from lookalike_services import limits
-from lookalike_services.errors import ServiceError
+from lookalike_services.errors import ServiceError, StartError
 from lookalike_services.runtime.calls import CallInterceptor
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log
@@ -33,10 +33,6 @@ _OPTIONS = (
 )
 # Makes callers look the name up again, and so find new replicas.
 _REBALANCE = ("grpc.max_connection_age_ms", 30_000)
-
-
-class StartError(Exception):
-    """A service cannot start as it was set up."""
 
 
 class Endpoint(NamedTuple):

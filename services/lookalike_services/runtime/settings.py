@@ -80,6 +80,11 @@ class Settings(BaseSettings):
     partitions: int = Field(16, ge=1, le=1024)
     """Of new collections: the most shards that can share one."""
 
+    server: str = "127.0.0.1:50051"
+    """The public API that the web page calls."""
+    server_ca: FilePath | None = None
+    """If that has TLS: the PEM certificate that the web page trusts."""
+
     shard: int = Field(0, ge=0)
     """This retriever's shard, from 0."""
     shards: int = Field(1, ge=1)

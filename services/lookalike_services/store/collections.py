@@ -30,6 +30,10 @@ def new_collection(name: str, profile: str, partitions: int) -> CollectionRecord
     )
 
 
+def name_taken(name: str) -> ServiceError:
+    return ServiceError(Reason.COLLECTION_EXISTS, f"there is already a collection named {name!r}")
+
+
 class CollectionStore:
     def __init__(self, database: Database, images: ImageStore) -> None:
         self._database = database
@@ -41,6 +45,9 @@ class CollectionStore:
     def get(self, name: str) -> CollectionRecord:
         return _existing(name, self.find(name))
 
+    def check_exists(self, collection: CollectionRecord) -> None:
+        _still(collection, self.find(collection.name))
+
     def all(self) -> list[CollectionRecord]:
         """By name, without those of a newer format."""
         records = map(CollectionRecord.FromString, self._database.run("HVALS", COLLECTIONS))
@@ -50,8 +57,7 @@ class CollectionStore:
     def create(self, collection: CollectionRecord, *, replace: bool = False) -> None:
         def take_name(old: CollectionRecord | None) -> CollectionRecord:
             if old and old.id != collection.id and not replace:
-                message = f"there is already a collection named {collection.name!r}"
-                raise ServiceError(Reason.COLLECTION_EXISTS, message)
+                raise name_taken(collection.name)
             return collection
 
         self._swap(collection.name, take_name)
@@ -62,8 +68,7 @@ class CollectionStore:
         """Applies `change` atomically to the current record, and returns that."""
 
         def changed(current: CollectionRecord | None) -> CollectionRecord:
-            same = current if current and current.id == collection.id else None
-            change(record := _existing(collection.name, same))
+            change(record := _still(collection, current))
             return record
 
         return _existing(collection.name, self._swap(collection.name, changed))
@@ -134,3 +139,8 @@ def _existing(name: str, collection: CollectionRecord | None) -> CollectionRecor
     if collection is None:
         raise ServiceError(Reason.COLLECTION_NOT_FOUND, f"there is no collection named {name!r}")
     return collection
+
+
+def _still(collection: CollectionRecord, current: CollectionRecord | None) -> CollectionRecord:
+    """The current record under its name, unless that is now another collection's."""
+    return _existing(collection.name, current if current and current.id == collection.id else None)

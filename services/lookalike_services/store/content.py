@@ -42,7 +42,7 @@ class ContentStore:
         """Adds fields by hash. Content that nothing claims is not kept."""
         self._database.run_all(
             [
-                script(_WRITE, content_keys(sha256), *chain.from_iterable(fields.items()))
+                script(_WRITE, content_keys(sha256), *chain[str | bytes](*fields.items()))
                 for sha256, fields in contents.items()
             ]
         )

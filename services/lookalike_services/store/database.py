@@ -53,6 +53,10 @@ class Database:
         with _explained():
             return self._read_all(keys) if keys else []
 
+    def limit_memory(self, size: int) -> None:
+        """Above it, Redis still reads and deletes but refuses new data."""
+        self.run("CONFIG SET", "maxmemory", size)
+
     def is_ready(self) -> bool:
         try:
             return bool(self.run("PING"))

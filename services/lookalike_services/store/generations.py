@@ -30,7 +30,7 @@ class Stamp(NamedTuple):
     number: int = 0
     images: int = 0
     writes: int = 0
-    classifiers: tuple[str, ...] = ()
+    revision: int = 0
 
 
 class GenerationStore:
@@ -39,10 +39,7 @@ class GenerationStore:
 
     def stamp(self, collection: CollectionRecord) -> Stamp:
         stored = self._database.run("GET", collection_keys(collection).generation)
-        if not stored:
-            return Stamp()
-        number, images, writes, classifiers = json.loads(stored)
-        return Stamp(number, images, writes, tuple(classifiers))
+        return Stamp(*json.loads(stored or "[]"))
 
     def load(self, collection: CollectionRecord) -> tuple[Stamp, bytes]:
         key = collection_keys(collection).maps

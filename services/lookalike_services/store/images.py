@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.fields import Feature
 from lookalike_services.rows import key_of
 from lookalike_services.store.content import ContentStore
 from lookalike_services.store.database import Database, script
@@ -44,9 +45,11 @@ class Entry(NamedTuple):
     record: ImageRecord
     content: dict[str, bytes]
 
-    def vector(self, classifier: str, field: str | None) -> bytes | None:
-        """A built-in classifier's vector, or with no field a supplied one."""
-        return self.content.get(field) if field else self.record.vectors.get(classifier)
+    def vector(self, feature: Feature) -> bytes | None:
+        """Packed, or None if the image has none of the feature's size."""
+        source = self.content if feature.field else self.record.vectors
+        packed = source.get(feature.field or feature.name, b"")
+        return packed if len(packed) == 2 * feature.dimensions else None
 
 
 # Takes an item's position and its current record, and returns the record to keep: None to
@@ -113,6 +116,8 @@ class ImageStore:
                 try:
                     new = edit(position, ImageRecord.FromString(before) if before else None)
                 except ServiceError as refusal:
+                    if not refusal.reason.is_callers_fault:
+                        raise
                     refusals[position] = refusal
                     continue
                 old = ImageRecord.FromString(before) if before else None

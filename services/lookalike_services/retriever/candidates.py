@@ -1,0 +1,61 @@
+"""How a shard's classifiers respond to a query."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike_services.arrays import Floats, Mask, Rows
+from lookalike_services.retriever.shard import Classifier
+
+# A classifier with less than this part of the greatest weight scores candidates but offers none.
+PROPOSING_WEIGHT = 0.25
+# Up to this many times the candidates wanted, scoring every image is as quick as proposing.
+EXHAUSTIVE_FACTOR = 8
+
+
+class Voter(NamedTuple):
+    classifier: Classifier
+    query: Floats
+    weight: float
+
+
+class Responses(NamedTuple):
+    """QE and LC of Eq. 1, as [voters, candidates]."""
+
+    rows: Rows
+    errors: Floats
+    layers: NDArray[np.uint8]
+
+
+def from_own_leaves(voters: list[Voter], allowed: Mask) -> Responses:
+    """As in the paper: each classifier returns the images of the leaf that the query falls into."""
+    leaves = [voter.classifier.leaves.leaf(voter.query) for voter in voters]
+    rows = np.unique(np.concatenate([members for members, _, _ in leaves]))
+    errors = np.ones((len(voters), len(rows)), np.float32)
+    layers = np.zeros(errors.shape, np.uint8)
+    for voter, (members, member_errors, layer) in enumerate(leaves):
+        places = np.searchsorted(rows, members)
+        errors[voter, places], layers[voter, places] = member_errors, layer
+    kept = allowed[rows]
+    return Responses(rows[kept], errors[:, kept], layers[:, kept])
+
+
+def from_nearby_leaves(voters: list[Voter], allowed: Mask, count: int, also: Rows) -> Responses:
+    """The heavier classifiers each propose `count` images, and every classifier scores them all."""
+    if np.count_nonzero(allowed) <= EXHAUSTIVE_FACTOR * count:
+        rows = np.flatnonzero(allowed)
+    else:
+        least = PROPOSING_WEIGHT * max(voter.weight for voter in voters)
+        proposals = [
+            classifier.leaves.nearest(query, count, allowed)
+            for classifier, query, weight in voters
+            if weight >= least
+        ]
+        rows = np.unique(np.concatenate([also, *proposals]))
+    errors = [
+        classifier.calibration.errors(query, classifier.leaves.similarities(query, rows))
+        for classifier, query, _ in voters
+    ]
+    layers = [voter.classifier.leaves.layers(rows) for voter in voters]
+    return Responses(rows, np.array(errors, np.float32), np.array(layers, np.uint8))

@@ -1,0 +1,54 @@
+"""A generation: the calibration and the GHSOM of each feature, which all shards share."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike_services.arrays import Floats
+from lookalike_services.fields import Feature
+from lookalike_services.retriever.ghsom import Ghsom, train
+from lookalike_services.vote.calibration import Calibration
+
+
+class Model(NamedTuple):
+    calibration: Calibration
+    ghsom: Ghsom
+
+
+def train_model(feature: Feature, sample: Floats, population: int) -> Model:
+    calibration = Calibration.fit(sample, feature.scaling)
+    return Model(calibration, train(calibration.apply(sample), population))
+
+
+def save_models(models: Mapping[Feature, Model]) -> bytes:
+    """An .npz file with the arrays FEATURE/calibration/NAME and FEATURE/ghsom/NAME."""
+    arrays = {
+        f"{_label(feature)}/{part}/{name}": array
+        for feature, model in models.items()
+        for part, value in model._asdict().items()
+        for name, array in asdict(value).items()
+    }
+    np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def load_model(saved: bytes, feature: Feature) -> Model:
+    """A feature that has not been trained gets one leaf, which makes its search exact."""
+    arrays = np.load(io.BytesIO(saved)) if saved else {}
+    label = _label(feature)
+    if not any(name.startswith(f"{label}/") for name in arrays):
+        size = feature.dimensions
+        return Model(Calibration.neutral(size), Ghsom.single_leaf(size))
+    return Model(
+        Calibration(
+            **{f.name: arrays[f"{label}/calibration/{f.name}"] for f in fields(Calibration)}
+        ),
+        Ghsom(**{f.name: arrays[f"{label}/ghsom/{f.name}"] for f in fields(Ghsom)}),
+    )
+
+
+def _label(feature: Feature) -> str:
+    return feature.field or feature.name

@@ -1,0 +1,84 @@
+"""One shard's answer to a search."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from lookalike.internal.v1.retriever_pb2 import Kinds, SearchRequest, SearchResponse, Vectors
+from lookalike.v1.metadata_pb2 import Condition, Value
+from lookalike.v1.search_pb2 import VOTING_PAPER
+from lookalike_services.arrays import Floats, Mask
+from lookalike_services.fields import Feature, unpack
+from lookalike_services.metadata import value_of
+from lookalike_services.retriever.candidates import Voter, from_nearby_leaves, from_own_leaves
+from lookalike_services.retriever.shard import Shard
+from lookalike_services.vote.tally import best_first, tally
+
+
+def search(shard: Shard, request: SearchRequest) -> SearchResponse:
+    names = sorted(request.weights)
+    reply = SearchResponse(
+        generation=shard.generation,
+        image_count=len(shard),
+        missing={name: shard.missing(name) for name in names if shard.missing(name)},
+        kinds=kinds_under(shard, request.where),
+    )
+    if reply.missing:
+        return reply
+
+    voters = [_voter(shard, request, name) for name in names]
+    allowed = _allowed(shard, request)
+    copies = shard.copies_of(request.copies_of)
+    if paper := request.vote == VOTING_PAPER:
+        rows, errors, layers = from_own_leaves(voters, allowed)
+    else:
+        rows, errors, layers = from_nearby_leaves(
+            voters, allowed, request.depth, copies[allowed[copies]]
+        )
+    depths = [voter.classifier.leaves.ghsom.depth for voter in voters]
+    votes = tally(errors, layers, depths, [voter.weight for voter in voters], paper=paper).sum(0)
+    is_copy = np.isin(rows, copies)
+    best = best_first(votes, is_copy, lambda at: shard.rows.ids[rows[at]], request.depth)
+
+    chosen = rows[best]
+    reply.ids.extend([shard.rows.ids[row] for row in chosen.tolist()])
+    reply.copies.extend(is_copy[best].tolist())
+    if request.group_by:
+        groups = (shard.metadata.get(row, request.group_by) for row in chosen.tolist())
+        reply.groups.extend(Value() if group is None else value_of(group) for group in groups)
+    for position, (name, voter) in enumerate(zip(names, voters, strict=True)):
+        ballot = reply.ballots[name]
+        ballot.depth = depths[position]
+        ballot.errors = errors[position, best].tobytes()
+        ballot.layers = layers[position, best].tobytes()
+        if request.with_vectors:
+            codes, scales = voter.classifier.leaves.codes(chosen)
+            ballot.codes, ballot.scales = codes.tobytes(), scales.tobytes()
+    return reply
+
+
+def kinds_under(shard: Shard, where: Iterable[Condition]) -> dict[str, Kinds]:
+    return {each.key: Kinds(names=shard.metadata.column(each.key).kinds()) for each in where}
+
+
+def _allowed(shard: Shard, request: SearchRequest) -> Mask:
+    allowed = shard.select(request.where)
+    if request.HasField("only_keys"):
+        allowed &= shard.rows.among(request.only_keys)
+    allowed[shard.rows.find(request.exclude_ids)] = False
+    return allowed
+
+
+def _voter(shard: Shard, request: SearchRequest, name: str) -> Voter:
+    classifier = shard.classifiers[name]
+    like, unlike, words = (
+        _stacked(examples, classifier.feature)
+        for examples in (request.like, request.unlike, [request.words])
+    )
+    query = classifier.calibration.aim(like, unlike, words[0] if len(words) else None)
+    return Voter(classifier, query, request.weights[name])
+
+
+def _stacked(examples: Iterable[Vectors], feature: Feature) -> Floats:
+    packed = (example.by_classifier.get(feature.name) for example in examples)
+    return unpack([vector for vector in packed if vector], feature.dimensions)

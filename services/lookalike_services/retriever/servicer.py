@@ -1,0 +1,110 @@
+"""The retriever's gRPC service."""
+
+import grpc
+import numpy as np
+
+from lookalike.internal.v1 import retriever_pb2 as messages
+from lookalike.internal.v1 import retriever_pb2_grpc as service
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.retriever.ghsom import NONE, warm_up
+from lookalike_services.retriever.search import kinds_under, search
+from lookalike_services.retriever.shards import Shards
+from lookalike_services.runtime.peers import SHARD_HEADER
+from lookalike_services.runtime.server import Endpoint, repeat
+from lookalike_services.runtime.settings import Settings
+from lookalike_services.store import Store
+
+
+def endpoints(settings: Settings) -> list[Endpoint]:
+    warm_up()
+    shards = Shards(Store(settings), settings.shard, settings.shards)
+    shards.followers.follow()
+    repeat(shards.followers.follow, 0.2)
+    repeat(shards.maintain, 0.5)
+    servicer = Retriever(shards, f"{settings.shard}/{settings.shards}")
+    return [Endpoint(servicer, service.add_RetrieverServiceServicer_to_server, messages.DESCRIPTOR)]
+
+
+class Retriever(service.RetrieverServiceServicer):
+    def __init__(self, shards: Shards, share: str) -> None:
+        self._shards = shards
+        self._share = share
+
+    def Search(
+        self, request: messages.SearchRequest, context: grpc.ServicerContext
+    ) -> messages.SearchResponse:
+        self._check_share(context)
+        generation = request.generation if request.HasField("generation") else None
+        with self._shards.current(request.collection, generation) as shard:
+            return search(shard, request)
+
+    def Select(
+        self, request: messages.SelectRequest, context: grpc.ServicerContext
+    ) -> messages.SelectResponse:
+        self._check_share(context)
+        leaf = request.leaf if request.HasField("leaf") else None
+        with self._shards.current(request.collection, leaf.generation if leaf else None) as shard:
+            selected = shard.select(request.where)
+            if leaf:
+                if leaf.generation != shard.generation:
+                    raise ServiceError(Reason.MAP_RETRAINED, "the maps have been trained again")
+                leaves = shard.classifiers[leaf.classifier].leaves
+                _check_number("unit", leaf.unit, len(leaves.ghsom.layers))
+                selected &= np.isin(np.arange(len(selected)), leaves.members(leaf.unit))
+            return messages.SelectResponse(
+                count=int(np.count_nonzero(selected)),
+                ids=shard.first_ids(selected, request.after, request.limit),
+                keys=shard.rows.keys[selected].tobytes() if request.with_keys else b"",
+                kinds=kinds_under(shard, request.where),
+            )
+
+    def Survey(
+        self, request: messages.SurveyRequest, context: grpc.ServicerContext
+    ) -> messages.SurveyResponse:
+        self._check_share(context)
+        generation = request.generation if request.HasField("generation") else None
+        with self._shards.current(request.collection, generation) as shard:
+            reply = messages.SurveyResponse(generation=shard.generation)
+            if generation not in (None, shard.generation):
+                return reply
+            leaves = shard.classifiers[request.classifier].leaves
+            ghsom = leaves.ghsom
+            _check_number("map", request.map, len(ghsom.shapes))
+            units = ghsom.units(request.map)
+            counts, typical_rows, distances = leaves.survey(request.map)
+            reply.distances.extend(distances.tolist())
+            reply.map.generation, reply.map.layer = shard.generation, ghsom.layers[units[0]]
+            reply.map.rows, reply.map.columns = ghsom.shapes[request.map]
+            for unit, count, row in zip(units, counts, typical_rows, strict=True):
+                reply.map.units.add(
+                    number=unit,
+                    image_count=count,
+                    typical_id=shard.rows.ids[row] if count else "",
+                    child_map=None if ghsom.child_maps[unit] == NONE else ghsom.child_maps[unit],
+                )
+            return reply
+
+    def Inspect(
+        self, request: messages.InspectRequest, context: grpc.ServicerContext
+    ) -> messages.InspectResponse:
+        self._check_share(context)
+        if request.train:
+            self._shards.settle(request.collection)
+        with self._shards.current(request.collection) as shard:
+            return messages.InspectResponse(
+                generation=shard.generation,
+                missing={name: shard.missing(name) for name in shard.classifiers},
+                depths={name: each.leaves.ghsom.depth for name, each in shard.classifiers.items()},
+            )
+
+    def _check_share(self, context: grpc.ServicerContext) -> None:
+        """While shards are being added or removed, a wrong share would shorten answers unseen."""
+        wanted = dict(context.invocation_metadata()).get(SHARD_HEADER)
+        if wanted != self._share:
+            message = f"a retriever holds shard {self._share}, but was called for {wanted!s}"
+            raise ServiceError(Reason.SERVICE_UNAVAILABLE, message)
+
+
+def _check_number(what: str, number: int, count: int) -> None:
+    if not 0 <= number < count:
+        raise ServiceError(Reason.INVALID_REQUEST, f"this GHSOM has no {what} {number}")

@@ -1,0 +1,60 @@
+"""This replica's shard of each collection, moved from generation to generation with no pause."""
+
+import time
+from contextlib import AbstractContextManager
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.fields import features_of
+from lookalike_services.retriever.shard import Shard
+from lookalike_services.retriever.trainer import Trainer
+from lookalike_services.store import Store
+from lookalike_services.store.follower import Follower, Followers
+
+# Shards load a new generation at different times. Until the last has, searches use the old one.
+OVERLAP_SECONDS = 60
+
+
+class Shards:
+    def __init__(self, store: Store, shard: int, shards: int) -> None:
+        self.followers = Followers(store, self._empty_shard, shard, shards)
+        self._store = store
+        self._trainer = Trainer(store)
+        self._overlap = OVERLAP_SECONDS if shards > 1 else 0
+        self._retired: dict[str, tuple[Follower[Shard], float]] = {}
+
+    def current(
+        self, collection: CollectionRecord, generation: int | None = None
+    ) -> AbstractContextManager[Shard]:
+        """Under that generation if it is held, and else the newest."""
+        follower = self.followers.of(collection)
+        if generation is None or generation == follower.view.generation:
+            return follower.current()
+        retired, _ = self._retired.get(collection.id, (follower, 0))
+        if retired.view.generation == generation and retired.collection == follower.collection:
+            return retired.current()
+        return self._adopt_newest(collection).current()
+
+    def settle(self, collection: CollectionRecord) -> None:
+        self._trainer.settle(collection)
+        self._adopt_newest(collection)
+
+    def maintain(self) -> None:
+        for follower in self.followers.all():
+            self._trainer.train_if_due(follower.collection)
+            self._adopt_newest(follower.collection)
+        for collection_id, (_, until) in list(self._retired.items()):
+            if until < time.monotonic():
+                del self._retired[collection_id]
+
+    def _adopt_newest(self, collection: CollectionRecord) -> Follower[Shard]:
+        old = self.followers.of(collection)
+        newest = self._store.generations.stamp(collection).number
+        if old.view.generation == newest:
+            return old
+        new = self.followers.renew(collection, lambda held: held is old)
+        self._retired[collection.id] = old, time.monotonic() + self._overlap
+        return new
+
+    def _empty_shard(self, collection: CollectionRecord) -> Shard:
+        stamp, models = self._store.generations.load(collection)
+        return Shard(features_of(collection).values(), stamp.number, models)
