@@ -1,0 +1,83 @@
+"""The public ArchiveService."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import grpc
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike.internal.v1.retriever_pb2 import InspectRequest
+from lookalike.v1 import archive_pb2 as messages
+from lookalike.v1.archive_pb2 import ArchiveEntry
+from lookalike.v1.archive_pb2_grpc import ArchiveServiceServicer
+from lookalike_services import limits
+from lookalike_services.fields import all_fields
+from lookalike_services.orchestrator.backend import Backend
+from lookalike_services.orchestrator.paging import in_replies
+from lookalike_services.orchestrator.presenting import bare_image
+from lookalike_services.orchestrator.restoration import ARCHIVE_FORMAT, Restoration, damaged
+
+
+class Archives(ArchiveServiceServicer):
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._store = backend.store
+
+    def ExportCollection(
+        self, request: messages.ExportCollectionRequest, context: grpc.ServicerContext
+    ) -> Iterator[messages.ExportCollectionResponse]:
+        collection = self._store.collections.get(request.collection)
+        count = 0
+        for entries in in_replies(self._entries(collection)):
+            count += len(entries)
+            yield messages.ExportCollectionResponse(entries=entries)
+        # Had it been deleted meanwhile, the archive would be short and still look whole.
+        self._store.collections.check_exists(collection)
+        end = ArchiveEntry(end=ArchiveEntry.End(entry_count=count))
+        yield messages.ExportCollectionResponse(entries=[end])
+
+    def ImportCollection(
+        self, requests: Iterator[messages.ImportCollectionRequest], context: grpc.ServicerContext
+    ) -> messages.ImportCollectionResponse:
+        first = next(requests, messages.ImportCollectionRequest())
+        batches = (list(request.entries) for request in chain([first], requests) if request.entries)
+        opening = next(batches, [ArchiveEntry()])
+        if not opening[0].HasField("header"):
+            raise damaged("it does not begin with a header")
+        partitions = self._backend.settings.partitions
+        restoration = Restoration(self._store, opening[0].header, first.collection, partitions)
+        collection = restoration.run(chain([opening[1:]], batches), replace=first.replace)
+        self._backend.retrievers.inspect(InspectRequest(collection=collection, train=True))
+        return messages.ImportCollectionResponse(
+            collection=collection.name, image_count=self._store.images.count(collection)
+        )
+
+    def _entries(self, collection: CollectionRecord) -> Iterator[ArchiveEntry]:
+        store = self._store
+        header = ArchiveEntry.Header(
+            format=ARCHIVE_FORMAT,
+            name=collection.name,
+            profile=collection.profile,
+            versions=collection.versions,
+            supplied=collection.supplied,
+            image_count=store.images.count(collection),
+        )
+        yield ArchiveEntry(header=header)
+        for folder in store.collections.folders(collection).values():
+            yield ArchiveEntry(folder=folder)
+        for image_id, record, content in chain.from_iterable(
+            store.images.scan(collection, all_fields(collection))
+        ):
+            picture = ArchiveEntry.Picture(
+                image=bare_image(collection, image_id, record),
+                metadata=record.metadata,
+                vectors=record.vectors,
+                content=content,
+                taken=record.facts.taken,
+            )
+            yield ArchiveEntry(picture=picture)
+        for name in store.concepts.names(collection):
+            data = store.concepts.export(collection, name)
+            for start in range(0, len(data), limits.MIB):
+                piece = ArchiveEntry.ConceptPiece(name=name, data=data[start : start + limits.MIB])
+                yield ArchiveEntry(concept=piece)

@@ -1,0 +1,50 @@
+"""What stands behind the public API."""
+
+import hashlib
+from collections.abc import Sequence
+
+from lookalike.internal.v1.learner_pb2_grpc import LearnerServiceStub
+
+from lookalike.internal.v1.extractor_pb2 import Extraction, ExtractRequest, Original
+from lookalike.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
+from lookalike_services import limits
+from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.orchestrator.retrievers import Retrievers
+from lookalike_services.runtime.peers import Peer
+from lookalike_services.runtime.settings import Settings
+from lookalike_services.store import Store
+
+
+class Backend:
+    def __init__(self, settings: Settings) -> None:
+        key = settings.internal_key
+        self.settings = settings
+        self.store = Store(settings)
+        self.extractor = Peer("extractor", settings.extractor, ExtractorServiceStub, key)
+        self.learner = Peer("learner", settings.learner, LearnerServiceStub, key)
+        self.retrievers = Retrievers(settings.retrievers.split(), key)
+
+    def extract(
+        self, originals: Sequence[Original], fields: Sequence[str], *, query: bool
+    ) -> Sequence[Extraction]:
+        if not originals:
+            return []
+        request = ExtractRequest(originals=originals, fields=fields, query=query)
+        return self.extractor.call(self.extractor.stub.Extract, request).extractions
+
+    def read_outside(
+        self, originals: Sequence[Original], fields: Sequence[str]
+    ) -> list[dict[str, bytes]]:
+        """The content of images that are not to be stored. Raises if one cannot be read."""
+        extractions = self.extract(originals, fields, query=True)
+        for extraction in extractions:
+            if extraction.HasField("failure"):
+                raise ServiceError.of(extraction.failure)
+        return [dict(extraction.fields) for extraction in extractions]
+
+
+def original_of(data: bytes) -> Original:
+    if not data:
+        raise ServiceError(Reason.UNREADABLE_IMAGE, "the file is empty")
+    check_limit("bytes in an image", len(data), limits.IMAGE_BYTES)
+    return Original(sha256=hashlib.sha256(data).digest(), data=data)

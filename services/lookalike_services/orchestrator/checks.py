@@ -1,0 +1,102 @@
+"""Checks of what callers send."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike.v1.images_pb2 import File, Vector
+from lookalike.v1.metadata_pb2 import Condition, Value
+from lookalike_services import limits
+from lookalike_services.classifiers import CLASSIFIERS, PROFILES
+from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.fields import features_of, pack
+from lookalike_services.metadata import kind_of, operands_of
+from lookalike_services.vote.weights import GROUPS
+
+
+def invalid(message: str) -> ServiceError:
+    return ServiceError(Reason.INVALID_REQUEST, message)
+
+
+def unknown_image(collection: CollectionRecord, image_id: str) -> ServiceError:
+    message = f"the collection {collection.name!r} has no image with the id {image_id!r}"
+    return ServiceError(Reason.IMAGE_NOT_FOUND, message)
+
+
+def unknown_classifier(collection: CollectionRecord, name: str) -> ServiceError:
+    known = ", ".join(features_of(collection)) or "none yet"
+    message = f"the collection {collection.name!r} has no classifier {name!r}; it has {known}"
+    return ServiceError(Reason.UNKNOWN_CLASSIFIER, message)
+
+
+def check_name(what: str, name: str) -> None:
+    check_limit(f"bytes in the name of a {what}", len(name.encode()), limits.NAME_BYTES)
+    if not name or any(unicodedata.category(character) == "Cc" for character in name):
+        raise invalid(f"a {what} needs a name, without control characters")
+
+
+def check_profile(profile: str) -> None:
+    if profile not in PROFILES:
+        message = f"there is no profile {profile!r}; choose from {', '.join(PROFILES)}"
+        raise ServiceError(Reason.UNKNOWN_PROFILE, message)
+
+
+def check_id(image_id: str) -> None:
+    check_limit("bytes in an id", len(image_id.encode()), limits.ID_BYTES)
+    if not image_id or "\0" in image_id:
+        raise invalid("an image needs an id, without NUL characters")
+
+
+def check_file(file: File) -> None:
+    check_limit("bytes in a file's path", len(file.relative_path), limits.ID_BYTES)
+
+
+def check_metadata(metadata: Mapping[str, Value]) -> None:
+    check_limit("metadata keys", len(metadata), limits.METADATA_KEYS)
+    size = sum(len(key.encode()) + value.ByteSize() for key, value in metadata.items())
+    check_limit("bytes of metadata", size, limits.METADATA_BYTES)
+    for key, value in metadata.items():
+        _check_value(key, value)
+
+
+def check_filter(where: Sequence[Condition]) -> None:
+    check_limit("conditions in a filter", len(where), limits.CONDITIONS)
+    for condition in where:
+        key, operands = condition.key, operands_of(condition)
+        check_limit("values in a condition", len(operands), limits.CONDITION_VALUES)
+        if not condition.WhichOneof("test"):
+            raise invalid(f"the condition on {key!r} has no test")
+        for value in operands:
+            _check_value(key, value)
+        if condition.HasField("range") and {*map(kind_of, operands)} not in ({"number"}, {"text"}):
+            raise invalid(f"the range of {key!r} needs bounds that are all numbers or all text")
+
+
+def check_supplied_name(name: str) -> None:
+    if name in CLASSIFIERS or name in GROUPS:
+        raise invalid(f"{name!r} is the name of a built-in classifier or group")
+    if not re.fullmatch(r"[a-z0-9_]{1,64}", name):
+        raise invalid(f"a vector's name has 1 to 64 of a-z, 0-9 and _, unlike {name!r}")
+
+
+def packed_vector(name: str, vector: Vector, dimensions: int | None) -> bytes:
+    """At unit length, since float16 could not hold just any scale."""
+    size = len(vector.values)
+    check_limit(f"dimensions of the vector {name!r}", size, limits.VECTOR_DIMENSIONS)
+    if dimensions not in (None, size):
+        raise invalid(f"the vector {name!r} has {size} dimensions instead of {dimensions}")
+    values = np.array(vector.values, np.float64)
+    if not 0 < (length := math.sqrt(values @ values)) < math.inf:
+        raise invalid(f"the vector {name!r} must be finite and not all zero")
+    return pack(values / length)
+
+
+def _check_value(key: str, value: Value) -> None:
+    if not key:
+        raise invalid("a metadata key cannot be empty")
+    if not kind_of(value) or not math.isfinite(value.number):
+        raise invalid(f"the value for {key!r} must be text, a finite number or a flag")

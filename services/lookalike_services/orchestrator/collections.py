@@ -1,0 +1,133 @@
+"""The public CollectionService."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+
+import grpc
+
+from lookalike.internal.v1.extractor_pb2 import PrepareRequest
+from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike.internal.v1.retriever_pb2 import InspectRequest
+from lookalike.v1 import collections_pb2 as messages
+from lookalike.v1.collections_pb2_grpc import CollectionServiceServicer
+from lookalike_services.classifiers import PROFILES
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.fields import features_of
+from lookalike_services.orchestrator.backend import Backend
+from lookalike_services.orchestrator.checks import check_name, check_profile, invalid
+from lookalike_services.orchestrator.paging import page_size
+from lookalike_services.runtime.calls import current_call
+from lookalike_services.store.collections import new_collection
+
+VERSION = version("lookalike")
+
+
+class Collections(CollectionServiceServicer):
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._store = backend.store
+
+    def CreateCollection(
+        self, request: messages.CreateCollectionRequest, context: grpc.ServicerContext
+    ) -> messages.CreateCollectionResponse:
+        check_name("collection", request.name)
+        profile = request.profile or self._backend.settings.profile
+        check_profile(profile)
+        if not (request.exist_ok and self._store.collections.find(request.name)):
+            collection = new_collection(request.name, profile, self._backend.settings.partitions)
+            collection.versions.update(self._versions(profile))
+            try:
+                self._store.collections.create(collection)
+            except ServiceError as error:
+                if not (request.exist_ok and error.reason is Reason.COLLECTION_EXISTS):
+                    raise
+        created = self._store.collections.get(request.name)
+        return messages.CreateCollectionResponse(collection=self._describe(created))
+
+    def GetCollection(
+        self, request: messages.GetCollectionRequest, context: grpc.ServicerContext
+    ) -> messages.GetCollectionResponse:
+        collection = self._store.collections.get(request.collection)
+        return messages.GetCollectionResponse(collection=self._describe(collection))
+
+    def ListCollections(
+        self, request: messages.ListCollectionsRequest, context: grpc.ServicerContext
+    ) -> messages.ListCollectionsResponse:
+        size = page_size(request.page_size)
+        later = [each for each in self._store.collections.all() if each.name > request.page_token]
+        return messages.ListCollectionsResponse(
+            collections=map(self._describe, later[:size]),
+            next_page_token=later[size - 1].name if len(later) > size else "",
+        )
+
+    def UpdateCollection(
+        self, request: messages.UpdateCollectionRequest, context: grpc.ServicerContext
+    ) -> messages.UpdateCollectionResponse:
+        check_profile(request.profile)
+        collection = self._store.collections.get(request.collection)
+        versions = self._versions(request.profile)
+
+        def move(record: CollectionRecord) -> None:
+            if PROFILES.index(request.profile) < PROFILES.index(record.profile):
+                raise invalid(
+                    f"the collection {record.name!r} has the profile {record.profile!r}, and can "
+                    f"move only to a richer one; make another collection for {request.profile!r}"
+                )
+            record.revision += dict(record.versions) != dict(versions)
+            record.profile = request.profile
+            record.versions.clear()
+            record.versions.update(versions)
+
+        moved = self._store.collections.update(collection, move)
+        return messages.UpdateCollectionResponse(collection=self._describe(moved))
+
+    def DeleteCollection(
+        self, request: messages.DeleteCollectionRequest, context: grpc.ServicerContext
+    ) -> messages.DeleteCollectionResponse:
+        self._store.collections.delete(request.collection)
+        self._store.collections.empty_trash()
+        return messages.DeleteCollectionResponse()
+
+    def TrainCollection(
+        self, request: messages.TrainCollectionRequest, context: grpc.ServicerContext
+    ) -> messages.TrainCollectionResponse:
+        collection = self._store.collections.get(request.collection)
+        self._backend.retrievers.inspect(InspectRequest(collection=collection, train=True))
+        return messages.TrainCollectionResponse()
+
+    def GetStatus(
+        self, request: messages.GetStatusRequest, context: grpc.ServicerContext
+    ) -> messages.GetStatusResponse:
+        backend = self._backend
+        status = messages.GetStatusResponse(
+            version=VERSION,
+            default_profile=backend.settings.profile,
+            read_only=not current_call.get().may_write,
+        )
+        status.services.add(name="redis", ready=self._store.database.is_ready())
+        for peer in (backend.extractor, backend.learner, *backend.retrievers.shards):
+            status.services.add(name=peer.name, ready=peer.is_ready())
+        if request.collection and all(service.ready for service in status.services):
+            collection = self._store.collections.get(request.collection)
+            shards = backend.retrievers.inspect(InspectRequest(collection=collection))
+            status.collection.CopyFrom(self._describe(collection))
+            status.generation = shards[0].generation
+            for name in features_of(collection):
+                missing = sum(shard.missing[name] for shard in shards)
+                status.classifiers.add(name=name, missing=missing, layers=shards[0].depths[name])
+        return status
+
+    def _versions(self, profile: str) -> Mapping[str, str]:
+        extractor = self._backend.extractor
+        return extractor.call(extractor.stub.Prepare, PrepareRequest(profile=profile)).versions
+
+    def _describe(self, collection: CollectionRecord) -> messages.Collection:
+        return messages.Collection(
+            name=collection.name,
+            profile=collection.profile,
+            image_count=self._store.images.count(collection),
+            classifiers=[
+                messages.Classifier(name=name, group=group, dimensions=size, supplied=not field)
+                for name, field, group, size, _ in features_of(collection).values()
+            ],
+        )

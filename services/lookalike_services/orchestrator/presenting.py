@@ -1,0 +1,60 @@
+"""Stored records, as callers see them."""
+
+from collections.abc import Mapping, Sequence
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
+from lookalike.internal.v1.retriever_pb2 import SelectRequest
+from lookalike.v1.folders_pb2 import Folder
+from lookalike.v1.images_pb2 import Image
+from lookalike_services.metadata import metadata_of, value_of
+from lookalike_services.orchestrator.backend import Backend
+from lookalike_services.orchestrator.paging import first_reply
+from lookalike_services.store import Store
+
+
+def bare_image(collection: CollectionRecord, image_id: str, record: ImageRecord) -> Image:
+    """Without metadata and paths."""
+    return Image(
+        id=image_id,
+        sha256=record.sha256.hex(),
+        size=record.facts.size,
+        width=record.facts.width,
+        height=record.facts.height,
+        format=record.facts.format,
+        file=record.file if record.HasField("file") else None,
+        outdated=record.revision < collection.revision,
+    )
+
+
+def image_of(
+    collection: CollectionRecord, image_id: str, record: ImageRecord, folders: Mapping[str, Folder]
+) -> Image:
+    image = bare_image(collection, image_id, record)
+    for key, value in metadata_of(image_id, record).items():
+        image.metadata[key].CopyFrom(value_of(value))
+    if folder := folders.get(record.file.folder_id):
+        path = folder.path.rstrip(b"/") + b"/" + record.file.relative_path
+        image.path = path.decode(errors="replace")
+        if image.path.encode() != path:
+            image.raw_path = path
+    return image
+
+
+def images_of(store: Store, collection: CollectionRecord, ids: Sequence[str]) -> dict[str, Image]:
+    """Those that still exist, in the order of the ids."""
+    records = store.images.records(collection, ids)
+    from_folders = any(record.HasField("file") for record in records.values())
+    folders = store.collections.folders(collection) if from_folders else {}
+    return {each: image_of(collection, each, record, folders) for each, record in records.items()}
+
+
+def page_of_images(backend: Backend, request: SelectRequest) -> tuple[list[Image], str]:
+    """Up to `request.limit` images, and the token of the next page."""
+    size = request.limit
+    request.limit += 1
+    ids = backend.retrievers.select(request).ids
+    images = images_of(backend.store, request.collection, ids[:size])
+    page = first_reply(images.values())
+    if len(page) < len(images):
+        return page, page[-1].id
+    return page, ids[size - 1] if len(ids) > size else ""

@@ -1,0 +1,109 @@
+"""Turns a caller's examples and words into the vectors that the shards search by."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lookalike.internal.v1.learner_pb2 import MatchRequest
+
+from lookalike.internal.v1 import retriever_pb2 as internal
+from lookalike.internal.v1.extractor_pb2 import EmbedTextRequest
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
+from lookalike.v1.metadata_pb2 import Condition
+from lookalike.v1.search_pb2 import Example, SearchRequest, Voting
+from lookalike_services import limits
+from lookalike_services.errors import check_limit
+from lookalike_services.fields import features_of
+from lookalike_services.metadata import metadata_of, value_of
+from lookalike_services.orchestrator import checks
+from lookalike_services.orchestrator.backend import Backend, original_of
+from lookalike_services.orchestrator.electorate import WORDS_CLASSIFIER, Electorate
+from lookalike_services.store.images import Entry
+
+
+class Query(NamedTuple):
+    request: internal.SearchRequest
+    electorate: Electorate
+
+
+def build_query(backend: Backend, collection: CollectionRecord, asked: SearchRequest) -> Query:
+    _check(asked)
+    features = features_of(collection)
+    electorate = Electorate(collection, asked)
+    fields = [field for name in electorate.eligible() if (field := features[name].field)]
+    examples = _resolve(backend, collection, [*asked.like, *asked.unlike], fields)
+    like = examples[: len(asked.like)]
+    vectors = [
+        internal.Vectors(by_classifier={f.name: v for f in features.values() if (v := e.vector(f))})
+        for e in examples
+    ]
+    for name in electorate.eligible():
+        if any(name not in example.by_classifier for example in vectors):
+            electorate.excuse(name, "an example has no vector for it")
+
+    request = internal.SearchRequest(
+        collection=collection,
+        like=vectors[: len(like)],
+        unlike=vectors[len(like) :],
+        vote=asked.vote,
+        where=[*asked.where, *_other_groups(asked.group_by, like)],
+        exclude_ids=[example.id for example in examples if example.id],
+        copies_of=[example.record.sha256 for example in like if example.record.sha256],
+        group_by=asked.group_by,
+    )
+    if asked.text:
+        words = EmbedTextRequest(text=asked.text, field=features[WORDS_CLASSIFIER].field or "")
+        vector = backend.extractor.call(backend.extractor.stub.EmbedText, words).vector
+        request.words.by_classifier[WORDS_CLASSIFIER] = vector
+    if asked.concept:
+        match = MatchRequest(collection=collection, concept=asked.concept)
+        request.only_keys = backend.learner.call(backend.learner.stub.Match, match).keys
+    return Query(request, electorate)
+
+
+def _check(asked: SearchRequest) -> None:
+    check_limit("examples", len(asked.like) + len(asked.unlike), limits.QUERY_EXAMPLES)
+    check_limit("bytes of text", len(asked.text.encode()), limits.TEXT_BYTES)
+    checks.check_filter(asked.where)
+    if not asked.like and not asked.text.strip():
+        raise checks.invalid("a search needs words, or an example to resemble")
+    if asked.vote not in Voting.values():
+        raise checks.invalid(f"there is no way of voting with the number {asked.vote}")
+
+
+def _resolve(
+    backend: Backend, collection: CollectionRecord, examples: Sequence[Example], fields: list[str]
+) -> list[Entry]:
+    """Each example as if it were stored. One from outside has no id."""
+    ids = [example.id for example in examples if example.HasField("id")]
+    stored = {entry.id: entry for entry in backend.store.images.entries(collection, ids, fields)}
+    originals = [original_of(example.data) for example in examples if example.HasField("data")]
+    outside = zip(originals, backend.read_outside(originals, fields), strict=True)
+    entries = []
+    for example in examples:
+        if example.HasField("id"):
+            if example.id not in stored:
+                raise checks.unknown_image(collection, example.id)
+            entry = stored[example.id]
+        elif example.HasField("data"):
+            original, content = next(outside)
+            entry = Entry("", ImageRecord(sha256=original.sha256), content)
+        elif example.vectors:
+            entry = Entry("", ImageRecord(), {})
+        else:
+            raise checks.invalid("an example needs an id, an image or a vector")
+        for name, vector in example.vectors.items():
+            if name not in collection.supplied:
+                raise checks.unknown_classifier(collection, name)
+            entry.record.vectors[name] = checks.packed_vector(
+                name, vector, collection.supplied[name]
+            )
+        entries.append(entry)
+    return entries
+
+
+def _other_groups(key: str, like: list[Entry]) -> list[Condition]:
+    own = [metadata_of(example.id, example.record) for example in like if key and example.id]
+    values = [value_of(metadata[key]) for metadata in own if key in metadata]
+    return (
+        [Condition(key=key, any_of=Condition.AnyOf(values=values), negate=True)] if values else []
+    )

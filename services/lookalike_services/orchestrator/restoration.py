@@ -1,0 +1,135 @@
+"""Builds a collection from an archive's entries, unseen until the last has arrived."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from lookalike.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
+from lookalike.v1.archive_pb2 import ArchiveEntry
+from lookalike_services import fingerprints, limits
+from lookalike_services.classifiers import CLASSIFIERS, PROFILES
+from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.fields import FINGERPRINT, SUMMARY, all_fields, features_of
+from lookalike_services.orchestrator import checks
+from lookalike_services.orchestrator.folders import check_folder
+from lookalike_services.store import Store
+from lookalike_services.store.collections import name_taken, new_collection
+
+ARCHIVE_FORMAT = 1
+_FIXED_SIZES = {SUMMARY: 32 * 32 * 3, FINGERPRINT: fingerprints.FINGERPRINT.itemsize}
+
+
+def damaged(problem: str) -> ServiceError:
+    return ServiceError(Reason.INVALID_ARCHIVE, f"the archive is damaged: {problem}")
+
+
+class Restoration:
+    def __init__(
+        self, store: Store, header: ArchiveEntry.Header, name: str, partitions: int
+    ) -> None:
+        _check_header(header)
+        checks.check_name("collection", name or header.name)
+        self._store = store
+        self._collection = new_collection(name or header.name, header.profile, partitions)
+        self._collection.versions.update(header.versions)
+        self._collection.supplied.update(header.supplied)
+        self._collection.revision = 1  # so that an outdated image can have 0
+        self._fields = set(all_fields(self._collection))
+        self._dimensions = {
+            feature.field or feature.name: feature.dimensions
+            for feature in features_of(self._collection).values()
+        }
+        self._concepts: defaultdict[str, bytearray] = defaultdict(bytearray)
+
+    def run(self, batches: Iterable[list[ArchiveEntry]], *, replace: bool) -> CollectionRecord:
+        """Takes the entries that follow the header."""
+        collections, collection = self._store.collections, self._collection
+        if not replace and collections.find(collection.name):
+            raise name_taken(collection.name)
+        try:
+            count, last = 1, ArchiveEntry()
+            for entries in filter(None, batches):
+                collections.hold_draft(collection)
+                self._put(entries)
+                count, last = count + len(entries), entries[-1]
+            if not last.HasField("end") or last.end.entry_count != count - 1:
+                raise damaged("it is cut off, or entries are missing")
+            for name, data in self._concepts.items():
+                checks.check_name("concept", name)
+                self._store.concepts.restore(collection, name, bytes(data))
+            collections.create(collection, replace=replace)
+        finally:
+            collections.end_draft(collection)
+            collections.empty_trash()
+        return collection
+
+    def _put(self, entries: list[ArchiveEntry]) -> None:
+        for entry in entries:
+            if entry.HasField("folder"):
+                check_folder(entry.folder)
+                self._store.collections.put_folder(self._collection, entry.folder)
+            elif entry.HasField("concept"):
+                self._concepts[entry.concept.name] += entry.concept.data
+        pictures = [entry.picture for entry in entries if entry.HasField("picture")]
+        records = [self._record(picture) for picture in pictures]
+        self._store.content.claim(records)
+        ids = [picture.image.id for picture in pictures]
+        # Records first: nobody sees them yet, and a failed import frees content through them.
+        self._store.images.rewrite(self._collection, ids, lambda at, _: records[at])
+        self._store.content.write(
+            {r.sha256: p.content for r, p in zip(records, pictures, strict=True) if r.sha256}
+        )
+
+    def _record(self, picture: ArchiveEntry.Picture) -> ImageRecord:
+        image = picture.image
+        checks.check_id(image.id)
+        checks.check_metadata(picture.metadata)
+        parts = {**picture.content, **picture.vectors}
+        if not (
+            re.fullmatch("([0-9a-f]{64})?", image.sha256)
+            and (image.sha256 or picture.vectors)
+            and all(self._is_sound(name, data) for name, data in parts.items())
+        ):
+            raise damaged(f"the image {image.id!r} is not as its header describes")
+        return ImageRecord(
+            sha256=bytes.fromhex(image.sha256),
+            facts=Facts(
+                size=image.size,
+                width=image.width,
+                height=image.height,
+                format=image.format,
+                taken=picture.taken,
+            ),
+            metadata=picture.metadata,
+            vectors=picture.vectors,
+            file=image.file if image.HasField("file") else None,
+            revision=0 if image.outdated else 1,
+        )
+
+    def _is_sound(self, name: str, data: bytes) -> bool:
+        """Content is shared with other collections, so nothing malformed may enter."""
+        if dimensions := self._dimensions.get(name):
+            return len(data) == 2 * dimensions and bool(
+                np.isfinite(np.frombuffer(data, "<f2")).all()
+            )
+        return name in self._fields and len(data) == _FIXED_SIZES.get(name, len(data))
+
+
+def _check_header(header: ArchiveEntry.Header) -> None:
+    if header.format > ARCHIVE_FORMAT:
+        raise ServiceError(
+            Reason.NEWER_FORMAT,
+            f"the archive has format {header.format}, and this release reads up to "
+            f"{ARCHIVE_FORMAT}; upgrade Lookalike",
+        )
+    if unknown := set(header.versions).difference(CLASSIFIERS):
+        message = f"the archive has the classifier {min(unknown)!r}; upgrade Lookalike"
+        raise ServiceError(Reason.NEWER_FORMAT, message)
+    sizes_fit = all(0 < size <= limits.VECTOR_DIMENSIONS for size in header.supplied.values())
+    if header.format < 1 or header.profile not in PROFILES or not sizes_fit:
+        raise damaged("its header makes no sense")
+    check_limit("supplied classifiers", len(header.supplied), limits.SUPPLIED_CLASSIFIERS)
+    for name in header.supplied:
+        checks.check_supplied_name(name)

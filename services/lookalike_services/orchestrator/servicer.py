@@ -1,0 +1,41 @@
+"""The orchestrator's gRPC services."""
+
+from lookalike.v1 import (
+    archive_pb2,
+    collections_pb2,
+    concepts_pb2,
+    folders_pb2,
+    images_pb2,
+    search_pb2,
+)
+from lookalike.v1.archive_pb2_grpc import add_ArchiveServiceServicer_to_server as add_archives
+from lookalike.v1.collections_pb2_grpc import (
+    add_CollectionServiceServicer_to_server as add_collections,
+)
+from lookalike.v1.concepts_pb2_grpc import add_ConceptServiceServicer_to_server as add_concepts
+from lookalike.v1.folders_pb2_grpc import add_FolderServiceServicer_to_server as add_folders
+from lookalike.v1.images_pb2_grpc import add_ImageServiceServicer_to_server as add_images
+from lookalike.v1.search_pb2_grpc import add_SearchServiceServicer_to_server as add_search
+from lookalike_services.orchestrator.archive import Archives
+from lookalike_services.orchestrator.backend import Backend
+from lookalike_services.orchestrator.collections import Collections
+from lookalike_services.orchestrator.concepts import ConceptServicer
+from lookalike_services.orchestrator.folders import Folders
+from lookalike_services.orchestrator.images import Images
+from lookalike_services.orchestrator.search import Search
+from lookalike_services.runtime.server import Endpoint, repeat
+from lookalike_services.runtime.settings import Settings
+
+
+def endpoints(settings: Settings) -> list[Endpoint]:
+    backend = Backend(settings)
+    backend.store.collections.all()  # not ready until Redis answers
+    repeat(backend.store.collections.empty_trash, 60)  # finishes what a crash interrupted
+    return [
+        Endpoint(Collections(backend), add_collections, collections_pb2.DESCRIPTOR),
+        Endpoint(Images(backend), add_images, images_pb2.DESCRIPTOR),
+        Endpoint(Folders(backend.store), add_folders, folders_pb2.DESCRIPTOR),
+        Endpoint(Search(backend), add_search, search_pb2.DESCRIPTOR),
+        Endpoint(ConceptServicer(backend), add_concepts, concepts_pb2.DESCRIPTOR),
+        Endpoint(Archives(backend), add_archives, archive_pb2.DESCRIPTOR),
+    ]
