@@ -1,0 +1,1 @@
+"""Runs Redis and every service on this machine, for `lookalike up`."""

@@ -1,0 +1,84 @@
+"""`lookalike serve` and `lookalike models`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lookalike_services.errors import ServiceError, StartError
+
+if TYPE_CHECKING:
+    from lookalike_services.runtime.settings import Settings
+
+
+class Role(StrEnum):
+    orchestrator = "orchestrator"
+    extractor = "extractor"
+    retriever = "retriever"
+    learner = "learner"
+    web = "web"
+
+
+PORTS = {
+    "orchestrator": 50051,
+    "extractor": 50052,
+    "retriever": 50053,
+    "learner": 50054,
+    "web": 8080,
+}
+
+
+def serve(role: Role, context: typer.Context) -> None:
+    """Run one service. `lookalike serve ROLE --help` lists its settings."""
+    # Calls run side by side, so threads within one would only compete. Set before NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from lookalike_services.runtime import server
+    from lookalike_services.runtime.logs import configure_logs
+
+    with start_errors_shown():
+        settings = read_settings(_cli_parse_args=context.args)
+        settings.listen = settings.listen or f"127.0.0.1:{PORTS[role]}"
+        configure_logs(role, settings.log_level)
+        if role is Role.web:
+            import_module("lookalike_services.web.server").run(settings)
+        else:
+            endpoints = import_module(f"lookalike_services.{role}.servicer").endpoints
+            server.serve(settings, lambda: endpoints(settings), public=role is Role.orchestrator)
+
+
+def models(profile: Annotated[str, typer.Argument(help="visual or text")] = "visual") -> None:
+    """Download and prepare a profile's models now, so that they need no network later."""
+    from lookalike_services.extractor.profiles import prepare_profile
+
+    with start_errors_shown():
+        settings = read_settings(profile=profile)
+        prepare_profile(settings, profile)
+    typer.echo(f"The models of the profile {profile} are ready in {settings.cache_dir}")
+
+
+def read_settings(**overrides: Any) -> "Settings":
+    from pydantic import ValidationError
+
+    from lookalike_services.runtime.settings import Settings
+
+    try:
+        return Settings(**overrides)
+    except ValidationError as error:
+        problems = (
+            ": ".join([*map(str, each["loc"]), each["msg"].removeprefix("Value error, ")])
+            for each in error.errors()
+        )
+        raise StartError(f"a setting is wrong: {'; '.join(problems)}") from None
+
+
+@contextmanager
+def start_errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except (StartError, ServiceError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None

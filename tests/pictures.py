@@ -1,0 +1,13 @@
+"""Small synthetic images, for tests that need no real photos."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+
+def picture(seed, size=(96, 64), format="PNG", **options):
+    """A smooth random picture. Equal seeds give the same picture at any size."""
+    cells = np.random.default_rng(seed).integers(0, 256, (4, 6, 3), np.uint8)
+    Image.fromarray(cells).resize(size, Image.BICUBIC).save(file := io.BytesIO(), format, **options)
+    return file.getvalue()
