@@ -22,7 +22,7 @@ from lookalike_services.classifiers import CLASSIFIERS, in_profile
 from lookalike_services.errors import Reason, ServiceError
 from lookalike_services.extractor import tasks
 from lookalike_services.extractor.cores import usable_cores
-from lookalike_services.extractor.versions import prepare_feature
+from lookalike_services.extractor.profiles import prepare_feature
 from lookalike_services.extractor.workers import Workers
 from lookalike_services.fields import FACTS
 from lookalike_services.runtime.server import Endpoint

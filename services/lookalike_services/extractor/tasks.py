@@ -12,7 +12,7 @@ from PIL import Image
 from lookalike.internal.v1.records_pb2 import Facts
 from lookalike_services.extractor import models, previews
 from lookalike_services.extractor.decoding import decode
-from lookalike_services.extractor.versions import weights_digest
+from lookalike_services.extractor.profiles import weights_digest
 from lookalike_services.fields import FACTS, FINGERPRINT, SUMMARY, THUMBNAIL, pack
 
 PREVIEWS = {

@@ -1,4 +1,4 @@
-"""Which version of each feature this installation makes."""
+"""Prepares profiles, and tells which version of each feature this installation makes."""
 
 from lookalike_services.classifiers import CLASSIFIERS, in_profile
 from lookalike_services.extractor import models
