@@ -1,0 +1,43 @@
+"""Keeps other sites and other machines from using the page's server as a way in."""
+
+import re
+
+from starlette.requests import Request
+
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.runtime.settings import is_local
+from lookalike_services.web.api import Api
+
+
+class Gate:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._api_needs_keys = False
+
+    async def admit(self, http: Request) -> str:
+        """Returns the visitor's key, which may be empty, for the API to judge."""
+        # There are no cookies, and another site cannot set this header without CORS consent.
+        bearer = re.fullmatch(r"Bearer ?([!-~]{0,1024})", http.headers.get("authorization", ""))
+        if not bearer:
+            raise ServiceError(Reason.KEY_REQUIRED, "send the header Authorization: Bearer KEY")
+        if not _stays_on_this_machine(http) and not await self._needs_keys():
+            problem = "the API has no keys, so the page works only on its machine, at localhost"
+            raise ServiceError(Reason.KEY_REQUIRED, problem)
+        return bearer[1]
+
+    async def _needs_keys(self) -> bool:
+        if not self._api_needs_keys:
+            try:
+                await self._api.check_key("")
+            except ServiceError as error:
+                if error.reason is not Reason.KEY_REQUIRED:
+                    raise
+                self._api_needs_keys = True
+        return self._api_needs_keys
+
+
+def _stays_on_this_machine(http: Request) -> bool:
+    """A site that points its own name at 127.0.0.1 gives itself away by the Host header."""
+    named = re.sub(r":\d+$", "", http.headers.get("host", ""))
+    caller = http.client.host if http.client else ""
+    return is_local(f"{named}:0") and is_local(f"{caller}:0")

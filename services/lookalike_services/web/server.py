@@ -1,0 +1,104 @@
+"""Serves the page's files, and its calls of the public API."""
+
+import asyncio
+import mimetypes
+import signal
+import socket
+from contextlib import aclosing
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from lookalike_services.errors import ServiceError, StartError
+from lookalike_services.runtime.logs import log
+from lookalike_services.runtime.settings import Settings
+from lookalike_services.web.api import Api
+from lookalike_services.web.bridge import Bridge, refusal
+
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' blob: data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "worker-src 'none'; require-trusted-types-for 'script'"
+)
+HEADERS = [
+    ("Content-Security-Policy", CONTENT_POLICY),
+    ("Cross-Origin-Opener-Policy", "same-origin"),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("Referrer-Policy", "no-referrer"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-cache"),
+]
+
+
+def run(settings: Settings) -> None:
+    """Serves until SIGTERM or SIGINT."""
+    # Some systems register another type, and browsers then refuse the modules.
+    mimetypes.add_type("text/javascript", ".js")
+    # Uvicorn sends the signal again once it has stopped, which would end the process with it.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, signal.SIG_IGN)
+    asyncio.run(_serve(settings))
+    log.info("stopped")
+
+
+class _DrainingServer(uvicorn.Server):
+    drain_seconds = 0.0
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await asyncio.sleep(self.drain_seconds)
+        await super().shutdown(sockets)
+
+
+async def _serve(settings: Settings) -> None:
+    async with aclosing(Api(settings)) as api:
+        config = uvicorn.Config(
+            _application(Bridge(api)),
+            headers=HEADERS,
+            ssl_certfile=settings.tls_cert,
+            ssl_keyfile=settings.tls_key,
+            timeout_graceful_shutdown=round(settings.grace_seconds),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+        )
+        server = _DrainingServer(config)
+        server.drain_seconds = settings.drain_seconds
+        listener = _listen(settings.listen)
+        log.info("serving", address=settings.listen)
+        await server.serve([listener])
+
+
+def _application(bridge: Bridge) -> Starlette:
+    return Starlette(
+        routes=[
+            Route("/healthz", lambda _: PlainTextResponse("ok")),
+            Route("/api/thumbnails", bridge.thumbnails, methods=["POST"]),
+            Route("/api/{method}", bridge.call, methods=["POST"]),
+            Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
+        ],
+        exception_handlers={
+            ServiceError: refusal,
+            ClientDisconnect: lambda *_: Response(status_code=400),
+        },
+    )
+
+
+def _listen(address: str) -> socket.socket:
+    host, _, port = address.rpartition(":")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    try:
+        listener = socket.create_server(
+            (host.strip("[]"), int(port)), family=family, dualstack_ipv6=host == "[::]"
+        )
+    except (OSError, OverflowError, ValueError) as error:
+        raise StartError(f"cannot listen on {address}: {error}") from None
+    # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
