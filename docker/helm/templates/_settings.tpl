@@ -1,0 +1,99 @@
+{{/* The environment of a role. Takes a list: the root context, the role and its shard. */}}
+{{- define "lookalike.settings" -}}
+{{- $ := index . 0 }}
+{{- $role := index . 1 }}
+{{- $keys := include "lookalike.keys" $ }}
+{{- $external := $.Values.redis.external -}}
+- { name: LOOKALIKE_LOG_LEVEL, value: {{ $.Values.logLevel }} }
+- { name: LOOKALIKE_DRAIN_SECONDS, value: "10" }
+
+{{- if eq $role "web" }}
+- { name: LOOKALIKE_LISTEN, value: "0.0.0.0:8080" }
+{{ include "lookalike.clientSettings" $ }}
+{{- else }}
+- { name: LOOKALIKE_LISTEN, value: "0.0.0.0:50051" }
+- { name: LOOKALIKE_HEALTH_LISTEN, value: "0.0.0.0:8081" }
+- { name: LOOKALIKE_METRICS_LISTEN, value: "0.0.0.0:9090" }
+- { name: LOOKALIKE_PROFILE, value: {{ $.Values.profile }} }
+{{ include "lookalike.secretVariable" (list "LOOKALIKE_INTERNAL_KEY" $keys "internal-key") }}
+{{- if $external.url }}
+- name: LOOKALIKE_REDIS_URL
+  value: "{{ $external.url }}{{ if $external.caSecret }}?ssl_ca_certs=/redis/ca.crt{{ end }}"
+- { name: LOOKALIKE_REDIS_CLUSTER, value: {{ quote $external.cluster }} }
+{{- with $external.passwordSecret }}
+{{ include "lookalike.secretVariable" (list "LOOKALIKE_REDIS_PASSWORD" . "password") }}
+{{- end }}
+{{- else }}
+- { name: LOOKALIKE_REDIS_URL, value: "redis://{{ $.Release.Name }}-redis:6379" }
+{{ include "lookalike.secretVariable" (list "LOOKALIKE_REDIS_PASSWORD" $keys "redis-password") }}
+{{- end }}
+{{- end }}
+
+{{- if eq $role "orchestrator" }}
+{{ include "lookalike.secretVariable" (list "API_KEYS" $keys "api-keys") }}
+{{ include "lookalike.secretVariable" (list "INDEX_KEY" $keys "index-key") }}
+{{ include "lookalike.secretVariable" (list "LOOKALIKE_READ_ONLY_KEYS" $keys "read-only-keys") }}
+- { name: LOOKALIKE_API_KEYS, value: "$(API_KEYS) $(INDEX_KEY)" }
+- { name: LOOKALIKE_PARTITIONS, value: {{ quote $.Values.partitions }} }
+- { name: LOOKALIKE_EXTRACTOR, value: "dns:///{{ $.Release.Name }}-extractor:50051" }
+- { name: LOOKALIKE_LEARNER, value: "dns:///{{ $.Release.Name }}-learner:50051" }
+- name: LOOKALIKE_RETRIEVERS
+  value: >-
+    {{- range until (int $.Values.shards) }}
+    dns:///{{ $.Release.Name }}-retriever-{{ . }}:50051
+    {{- end }}
+{{- if $.Values.tlsSecret }}
+- { name: LOOKALIKE_TLS_CERT, value: /tls/tls.crt }
+- { name: LOOKALIKE_TLS_KEY, value: /tls/tls.key }
+{{- end }}
+
+{{- else if eq $role "retriever" }}
+- { name: LOOKALIKE_SHARD, value: {{ index . 2 | quote }} }
+- { name: LOOKALIKE_SHARDS, value: {{ quote $.Values.shards }} }
+
+{{- else if eq $role "extractor" }}
+- { name: LOOKALIKE_WORKERS, value: {{ quote $.Values.roles.extractor.workers }} }
+{{- if $.Values.modelsClaim }}
+- { name: LOOKALIKE_MODELS, value: /models }
+{{- end }}
+{{- end }}
+
+{{- range $name, $value := (get $.Values.roles $role).env }}
+- { name: {{ $name }}, value: {{ quote $value }} }
+{{- end }}
+{{- end }}
+
+{{/* How the web page and the index job reach the public API. */}}
+{{- define "lookalike.clientSettings" -}}
+- { name: LOOKALIKE_SERVER, value: "{{ .Release.Name }}-orchestrator:50051" }
+{{- if .Values.tlsSecret }}
+- { name: LOOKALIKE_SERVER_CA, value: /tls/ca.crt }
+{{- end }}
+{{- end }}
+
+{{/* The read-only volumes of a role, by their folder. Takes the root context and the role. */}}
+{{- define "lookalike.sources" -}}
+{{- $ := first . }}
+{{- $role := last . }}
+{{- $isClient := has $role (list "web" "index") }}
+{{- if and $.Values.tlsSecret (or $isClient (eq $role "orchestrator")) }}
+tls:
+  secret:
+    secretName: {{ $.Values.tlsSecret }}
+    {{- if $isClient }}
+    items: [{ key: ca.crt, path: ca.crt }]
+    {{- end }}
+{{- end }}
+{{- if and $.Values.redis.external.caSecret (not $isClient) }}
+redis:
+  secret: { secretName: {{ $.Values.redis.external.caSecret }} }
+{{- end }}
+{{- if and $.Values.modelsClaim (eq $role "extractor") }}
+models:
+  persistentVolumeClaim: { claimName: {{ $.Values.modelsClaim }}, readOnly: true }
+{{- end }}
+{{- if eq $role "index" }}
+images:
+  persistentVolumeClaim: { claimName: {{ $.Values.index.claim }}, readOnly: true }
+{{- end }}
+{{- end }}
