@@ -1,0 +1,10 @@
+version: v2
+clean: true
+inputs:
+  - directory: ../../protos
+    exclude_paths: [../../protos/lookalike/internal]
+plugins:
+  - local: protoc-gen-ts_proto
+    out: generated
+    strategy: all
+    opt: [outputServices=grpc-js, esModuleInterop=true, importSuffix=.js, useOptionals=all]
