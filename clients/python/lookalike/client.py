@@ -1,0 +1,77 @@
+"""The way in: a server and its collections."""
+
+import copy
+from dataclasses import replace
+from typing import Self
+
+from lookalike.collection import Collection
+from lookalike.connection import Connection
+from lookalike.files import FilePath
+from lookalike.v1 import collections_pb2 as pb
+from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
+
+
+class Client:
+    """A connection to a Lookalike server. Threads may share one.
+
+    server: HOST:PORT, https://HOST:PORT for TLS, or any gRPC target. Calls take turns among a
+        name's addresses. Default: LOOKALIKE_SERVER, else 127.0.0.1:50051.
+    api_key: "" sends none. Default: LOOKALIKE_API_KEY, else on loopback `lookalike up`'s key.
+    ca: a PEM certificate to trust, which turns TLS on. Default: LOOKALIKE_SERVER_CA.
+    timeout: the seconds that a call may take, retries included. Uploads, training, export
+        and import may take longer, but wait no longer than this for a service that is down.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        api_key: str | None = None,
+        ca: FilePath | None = None,
+        timeout: float = 60,
+    ) -> None:
+        self.connection = Connection.open(server, api_key, ca, timeout)
+        self._collections = CollectionServiceStub(self.connection.channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.channel.close()
+
+    def with_key(self, api_key: str) -> Self:
+        """A client that shares this one's channel and sends another key, or none."""
+        other = copy.copy(self)
+        other.connection = replace(self.connection, api_key=api_key)
+        return other
+
+    def collection(self, name: str = "default") -> Collection:
+        """Opens a collection. If there is none of this name, its first call says so."""
+        return Collection(name, self.connection)
+
+    def create_collection(
+        self, name: str, profile: str | None = None, *, exist_ok: bool = False
+    ) -> Collection:
+        """`profile` is "classic", "visual", "text" or "vectors". Default: the server's."""
+        request = pb.CreateCollectionRequest(name=name, profile=profile or "", exist_ok=exist_ok)
+        self.connection.call(self._collections.CreateCollection, request, slow=True)
+        return self.collection(name)
+
+    def collections(self) -> list[pb.Collection]:
+        """Each one's `name`, `profile`, `image_count` and `classifiers`."""
+        request = pb.ListCollectionsRequest()
+        pages = self.connection.pages(self._collections.ListCollections, request)
+        return [collection for page in pages for collection in page.collections]
+
+    def delete_collection(self, name: str) -> None:
+        """Deletes a collection with its images and concepts. No file is touched."""
+        request = pb.DeleteCollectionRequest(collection=name)
+        self.connection.call(self._collections.DeleteCollection, request, slow=True)
+
+    def status(self, collection: str = "") -> pb.GetStatusResponse:
+        """Which services answer and, for a collection, what each classifier has left to do."""
+        request = pb.GetStatusRequest(collection=collection)
+        return self.connection.call(self._collections.GetStatus, request)

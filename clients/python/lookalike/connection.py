@@ -1,0 +1,163 @@
+"""Calls to a server: their key, deadline, retries and errors."""
+
+import os
+import random
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import grpc
+
+from lookalike.errors import LookalikeError
+from lookalike.files import IMAGE_BYTES, MIB, FilePath, read_file
+from lookalike.keys import default_key, is_loopback
+
+DEFAULT_SERVER = "127.0.0.1:50051"
+PAGE_ITEMS = 1_000
+# The deadline of calls that may download a model, train maps or carry a whole collection.
+SLOW_SECONDS = 6 * 3600.0
+# A server that has never answered is more likely absent than restarting.
+FIRST_CONTACT_SECONDS = 1.0
+
+_OPTIONS = (
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.max_send_message_length", IMAGE_BYTES + 8 * MIB),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1_000),
+    ("grpc.min_reconnect_backoff_ms", 10_000),  # despite its name, the time allowed to connect
+    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
+)
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+@dataclass(frozen=True)
+class Connection:
+    """Makes the calls of any generated stub that was built on `channel`."""
+
+    server: str
+    channel: grpc.Channel
+    api_key: str = field(repr=False)
+    timeout: float
+    _has_answered: threading.Event = field(default_factory=threading.Event)
+
+    @classmethod
+    def open(
+        cls, server: str | None, api_key: str | None, ca: FilePath | None, timeout: float
+    ) -> "Connection":
+        server = server or os.environ.get("LOOKALIKE_SERVER") or DEFAULT_SERVER
+        ca = ca or os.environ.get("LOOKALIKE_SERVER_CA")
+        target = re.sub(r"^https?://|/$", "", server)
+        options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(target))))
+        if ca or server.startswith("https://"):
+            credentials = grpc.ssl_channel_credentials(read_file(ca) if ca else None)
+            channel = grpc.secure_channel(target, credentials, options)
+        else:
+            channel = grpc.insecure_channel(target, options)
+        return cls(server, channel, default_key(target) if api_key is None else api_key, timeout)
+
+    def call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[Request, Reply]",
+        request: Request,
+        *,
+        slow: bool = False,
+    ) -> Reply:
+        return self.retry(lambda **options: method(request, **options), slow=slow)
+
+    def stream(
+        self, method: "grpc.UnaryStreamMultiCallable[Request, Reply]", request: Request
+    ) -> Iterator[Reply]:
+        """Yields a call's replies. It is sent again only until the first has come."""
+
+        def start(**options: Any) -> Iterator[Reply]:
+            replies = method(request, **options)
+            return chain(list(islice(replies, 1)), replies)
+
+        try:
+            yield from self.retry(start, slow=True)
+        except grpc.RpcError as error:
+            raise self._explain(error) from None
+
+    def pages(
+        self, method: "grpc.UnaryUnaryMultiCallable[Any, Reply]", request: Any
+    ) -> Iterator[Reply]:
+        """Yields each page of a list. `request.page_size` may be changed between them."""
+        while True:
+            page: Any = self.call(method, request)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def retry(self, attempt: Callable[..., Reply], *, slow: bool = False) -> Reply:
+        """Calls `attempt(timeout=, metadata=)` until it succeeds or waiting is of no use."""
+        deadline = time.monotonic() + (SLOW_SECONDS if slow else self.timeout)
+        down_since = None
+        pause = 0.05
+        while True:
+            try:
+                reply = attempt(timeout=deadline - time.monotonic(), metadata=self._headers())
+            except grpc.RpcError as error:
+                failure = self._explain(error)
+            else:
+                self._has_answered.set()
+                return reply
+            now = time.monotonic()
+            down_since = now if failure.reason == "OVERLOADED" else down_since or now
+            if now + 2 * pause >= min(deadline, down_since + self._patience(failure.reason)):
+                raise failure
+            time.sleep(random.uniform(pause / 2, pause))
+            pause = min(2 * pause, 1.0)
+
+    def _patience(self, reason: str) -> float:
+        if reason == "NO_SERVER" and not self._has_answered.is_set():
+            return FIRST_CONTACT_SECONDS
+        passing = ("NO_SERVER", "SERVICE_UNAVAILABLE", "STORAGE_UNAVAILABLE", "OVERLOADED")
+        return self.timeout if reason in passing else 0
+
+    def _headers(self) -> tuple[tuple[str, str], ...]:
+        key = self.api_key.strip()
+        if not (key.isascii() and key.isprintable()):
+            raise LookalikeError("KEY_REQUIRED", "this API key is not valid")
+        return (("authorization", f"Bearer {key}"),) if key else ()
+
+    def _explain(self, error: grpc.RpcError) -> LookalikeError:
+        details = error.details() or ""
+        trailers: Any = error.trailing_metadata() or ()
+        if reason := dict(trailers).get("lookalike-reason"):
+            self._has_answered.set()
+            return LookalikeError(reason, details)
+        match error.code():
+            # A server that is shutting down cancels the calls that it has not begun.
+            case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
+                return LookalikeError("NO_SERVER", self._why_unreachable(details))
+            case grpc.StatusCode.RESOURCE_EXHAUSTED if "larger than max" in details:
+                return LookalikeError("LIMIT_EXCEEDED", f"the message is too large: {details}")
+            case grpc.StatusCode.RESOURCE_EXHAUSTED:
+                return LookalikeError("OVERLOADED", f"{self.server} is too busy")
+            case grpc.StatusCode.DEADLINE_EXCEEDED:
+                return LookalikeError("TOO_SLOW", f"{self.server} did not answer in time")
+            case code:
+                return LookalikeError("INTERNAL_ERROR", f"{self.server}: {code.name}: {details}")
+
+    def _why_unreachable(self, details: str) -> str:
+        if "refused" in details:
+            return f"no server is running at {self.server}; start one with `lookalike up`"
+        return f"cannot reach a Lookalike server at {self.server}: {details}"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What every call on one collection needs."""
+
+    name: str
+    connection: Connection = field(repr=False)

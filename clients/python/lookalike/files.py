@@ -1,0 +1,36 @@
+"""Reads the files that callers name."""
+
+import os
+from pathlib import Path
+
+from lookalike.errors import LookalikeError
+
+MIB = 1024 * 1024
+IMAGE_BYTES = 256 * MIB
+
+FilePath = str | os.PathLike[str]
+# An image file's bytes, or its path.
+ImageSource = bytes | bytearray | memoryview | FilePath
+
+
+def read_file(source: ImageSource) -> bytes:
+    """Refuses what no server would take, without reading it."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        _check_size(len(source))
+        return bytes(source)
+    try:
+        with Path(source).expanduser().open("rb") as file:
+            _check_size(os.fstat(file.fileno()).st_size)
+            return file.read()
+    except OSError as error:
+        raise unreadable(source, error) from None
+
+
+def unreadable(path: FilePath, error: OSError) -> LookalikeError:
+    return LookalikeError("UNREADABLE_FILE", f"cannot read {path}: {error.strerror}")
+
+
+def _check_size(size: int) -> None:
+    if size > IMAGE_BYTES:
+        message = f"the file has {size:,} bytes, over the limit of {IMAGE_BYTES // MIB} MiB"
+        raise LookalikeError("LIMIT_EXCEEDED", message)

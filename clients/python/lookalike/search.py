@@ -1,0 +1,184 @@
+"""Finding similar images and copies, and browsing the maps."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from lookalike.connection import PAGE_ITEMS, Scope
+from lookalike.errors import LookalikeError
+from lookalike.files import ImageSource, read_file
+from lookalike.images import Image, as_list
+from lookalike.v1 import search_pb2 as pb
+from lookalike.v1.search_pb2_grpc import SearchServiceStub
+from lookalike.values import Vectors, Where, to_conditions, to_vectors
+
+RESULT_DEPTH = 10_000
+Voting = Literal["default", "paper", "plain"]
+_VOTINGS = {"default": pb.VOTING_UNSPECIFIED, "paper": pb.VOTING_PAPER, "plain": pb.VOTING_PLAIN}
+
+# An id (str), an image file (bytes or a Path), or vectors.
+Example = ImageSource | Vectors
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One classifier's term of Eq. 1: `error` is QE, `layer` LC and `layers` LT."""
+
+    classifier: str
+    error: float
+    layer: int
+    layers: int
+    weight: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Hit(Image):
+    score: float
+    votes: list[Vote]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """The best come first. `more` tells whether a higher limit may give more."""
+
+    hits: list[Hit]
+    more: bool
+
+
+@dataclass(frozen=True)
+class Duplicate(Image):
+    """`kind` is "largest", or how it copies that: "exact", "reencoded" or "resized"."""
+
+    collection: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class DuplicateGroup:
+    """Copies of one picture, the largest first."""
+
+    members: list[Duplicate]
+
+    @property
+    def ids(self) -> list[str]:
+        return [member.id for member in self.members]
+
+
+class SearchCalls(Scope):
+    def search(
+        self,
+        image: ImageSource | None = None,
+        *,
+        id: str | None = None,
+        text: str = "",
+        vectors: Vectors | None = None,
+        like: Iterable[Example] = (),
+        unlike: Iterable[Example] = (),
+        by: Iterable[str] | Mapping[str, float] = (),
+        vote: Voting = "default",
+        where: Where | None = None,
+        concept: str = "",
+        group_by: str = "",
+        limit: int = 10,
+    ) -> SearchResult:
+        """Ranks images by their likeness to an image file, a stored image, words or vectors.
+
+        `like` and `unlike` take further examples: a str is an id, and bytes or a Path a file.
+        `by` names classifiers or the groups colour, texture, shape and meaning, with optional
+        weights. Examples given by id are left out of the results.
+        """
+        if vote not in _VOTINGS:
+            raise LookalikeError("INVALID_REQUEST", f"vote is one of {', '.join(_VOTINGS)}")
+        if not 1 <= limit <= RESULT_DEPTH:
+            reason = "LIMIT_EXCEEDED" if limit > 0 else "INVALID_REQUEST"
+            raise LookalikeError(reason, f"limit must be from 1 to {RESULT_DEPTH:,}")
+        request = pb.SearchRequest(
+            collection=self.name,
+            like=[*_query(image, id, vectors), *_examples(like)],
+            unlike=_examples(unlike),
+            text=text,
+            by=by if isinstance(by, Mapping) else dict.fromkeys(as_list(by or ()), 1.0),
+            vote=_VOTINGS[vote],
+            where=to_conditions(where),
+            concept=concept,
+            group_by=group_by,
+            page_size=min(limit, PAGE_ITEMS),
+        )
+        hits: dict[str, Hit] = {}  # by id, as a write between two pages can repeat one
+        for page in self.connection.pages(self._search.Search, request):
+            hits |= {hit.image.id: _hit(hit) for hit in page.hits if hit.image.id not in hits}
+            if len(hits) >= limit:
+                break
+            request.page_size = min(limit - len(hits), PAGE_ITEMS)
+        return SearchResult(list(hits.values()), more=bool(page.next_page_token))
+
+    def duplicates(
+        self, image: ImageSource | None = None, *, against: str | None = None
+    ) -> list[DuplicateGroup]:
+        """Groups of copies: within the collection, of one image, or shared with another one."""
+        if image is not None and against is not None:
+            raise LookalikeError("INVALID_REQUEST", "check an image or a collection, not both")
+        request = pb.FindDuplicatesRequest(collection=self.name, other_collection=against)
+        if image is not None:
+            request.data = read_file(image)
+        groups: list[DuplicateGroup] = []
+        for reply in self.connection.stream(self._search.FindDuplicates, request):
+            if not reply.continues:
+                groups.append(DuplicateGroup([]))
+            groups[-1].members.extend(map(_duplicate, reply.members))
+        return groups
+
+    def map(
+        self, classifier: str, number: int = 0, generation: int | None = None
+    ) -> pb.GetMapResponse:
+        """One map of a classifier's GHSOM: 0 is the top, and `unit.child_map` leads down."""
+        request = pb.GetMapRequest(
+            collection=self.name, classifier=classifier, map=number, generation=generation
+        )
+        return self.connection.call(self._search.GetMap, request)
+
+    def unit_images(self, classifier: str, unit: int, generation: int) -> Iterator[Image]:
+        """Yields the images of a map's unit that has no child map."""
+        request = pb.ListUnitImagesRequest(
+            collection=self.name, classifier=classifier, unit=unit, generation=generation
+        )
+        for page in self.connection.pages(self._search.ListUnitImages, request):
+            yield from map(Image.of, page.images)
+
+    @cached_property
+    def _search(self) -> SearchServiceStub:
+        return SearchServiceStub(self.connection.channel)
+
+
+def _query(image: ImageSource | None, id: str | None, vectors: Vectors | None) -> list[pb.Example]:
+    if image is not None and id is not None:
+        raise LookalikeError("INVALID_REQUEST", "give an image or an id; `like` takes several")
+    if image is None and id is None and vectors is None:
+        return []
+    data = None if image is None else read_file(image)
+    return [pb.Example(id=id, data=data, vectors=to_vectors(vectors))]
+
+
+def _examples(examples: Iterable[Example]) -> list[pb.Example]:
+    several = [examples] if isinstance(examples, str | bytes | Mapping) else examples
+    return [_example(example) for example in several]
+
+
+def _example(example: Example) -> pb.Example:
+    if isinstance(example, str):
+        return pb.Example(id=example)
+    if isinstance(example, Mapping):
+        return pb.Example(vectors=to_vectors(example))
+    return pb.Example(data=read_file(example))
+
+
+def _hit(hit: pb.Hit) -> Hit:
+    votes = [Vote(v.classifier, v.error, v.layer, v.layers, v.weight, v.share) for v in hit.votes]
+    return Hit(**vars(Image.of(hit.image)), score=hit.score, votes=votes)
+
+
+def _duplicate(member: pb.Duplicate) -> Duplicate:
+    kind = pb.Duplicate.Kind.Name(member.kind).removeprefix("KIND_").lower()
+    return Duplicate(**vars(Image.of(member.image)), collection=member.collection, kind=kind)

@@ -1,0 +1,67 @@
+"""Sends any number of writes in parallel batches, holding only a few of them in memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+from lookalike.files import MIB
+from lookalike.v1.images_pb2 import ImageMove, ImageUpdate, NewImage, Result
+
+# A server admits eight uploads at once, so one client leaves room for another.
+PARALLEL_CALLS = 4
+BATCH_ITEMS = 1_000
+# A picture keeps a core busy for milliseconds. Small batches show progress and lose little.
+BATCH_PICTURES = 32
+BATCH_BYTES = 16 * MIB
+
+Write = TypeVar("Write", NewImage, ImageUpdate, ImageMove)
+
+
+class _Sent(NamedTuple):
+    ids: set[str]
+    size: int
+    results: Future[Iterable[Result]]
+
+
+def send_in_batches(
+    writes: Iterable[Write], send: Callable[[list[Write]], Iterable[Result]]
+) -> Iterator[Result]:
+    """Yields a result for each write, in order."""
+    pool = ThreadPoolExecutor(PARALLEL_CALLS)
+    running: deque[_Sent] = deque()
+    try:
+        for batch, size in _batches(writes):
+            ids = {write.id for write in batch}
+            while running and not _may_join(running, ids, size):
+                yield from running.popleft().results.result()
+            running.append(_Sent(ids, size, pool.submit(send, batch)))
+        for sent in running:
+            yield from sent.results.result()
+    finally:
+        pool.shutdown(wait=False)
+
+
+def _may_join(running: deque[_Sent], ids: set[str], size: int) -> bool:
+    return (
+        len(running) < PARALLEL_CALLS
+        and size + sum(sent.size for sent in running) <= 2 * PARALLEL_CALLS * BATCH_BYTES
+        # Of two writes to one id, the later must win.
+        and all(ids.isdisjoint(sent.ids) for sent in running)
+    )
+
+
+def _batches(writes: Iterable[Write]) -> Iterator[tuple[list[Write], int]]:
+    batch: list[Write] = []
+    size = pictures = 0
+    for write in writes:
+        write_size = write.ByteSize()
+        is_full = len(batch) == BATCH_ITEMS or pictures == BATCH_PICTURES
+        if batch and (is_full or size + write_size > BATCH_BYTES):
+            yield batch, size
+            batch, size, pictures = [], 0, 0
+        batch.append(write)
+        size += write_size
+        pictures += isinstance(write, NewImage) and bool(write.data)
+    if batch:
+        yield batch, size

@@ -1,0 +1,84 @@
+"""The options that client commands share."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from lookalike import Client, Collection, Not, Range, Under
+from lookalike.cells import parse_cell
+from lookalike.connection import DEFAULT_SERVER
+from lookalike.values import Scalar, Test
+from lookalike_services.cli.output import Format
+
+Server = Annotated[
+    str | None,
+    typer.Option(
+        "--server",
+        envvar="LOOKALIKE_SERVER",
+        metavar="ADDRESS",
+        help="HOST:PORT, or https://HOST:PORT for TLS.",
+        show_default=DEFAULT_SERVER,
+    ),
+]
+CollectionName = Annotated[
+    str, typer.Option("--collection", "-c", metavar="NAME", help="The collection to use.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+OutputFormat = Annotated[
+    Format, typer.Option("--format", help="paths0 ends each exact path with NUL, for xargs -0.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+Filters = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="TEST",
+        help="Only images that pass: shop=oslo, shop!=oslo, 'price<20', 'taken>=2019-06', "
+        "'folder under 2019', 'folder not under tmp'. Repeat = on one key for any of its values.",
+    ),
+]
+
+_TEST = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>|\snot under\s|\sunder\s)\s*(.*)", re.DOTALL)
+_BOUNDS = {"<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
+# Filled in as text, even where it reads like a number, as the year 2019 does.
+_TEXT_KEYS = ("folder", "taken")
+
+
+@contextmanager
+def opened(server: str | None, name: str) -> Iterator[Collection]:
+    with Client(server) as client:
+        yield client.collection(name)
+
+
+def parse_filters(filters: list[str] | None) -> list[tuple[str, Test]]:
+    tests: list[tuple[str, Test]] = []
+    choices: dict[str, list[Scalar]] = defaultdict(list)
+    for text in filters or ():
+        if not (parts := _TEST.fullmatch(text.strip())):
+            message = f"{text!r} is not a test such as shop=oslo or 'price<20'"
+            raise typer.BadParameter(message, param_hint="--where")
+        key, operator, operand = parts[1], parts[2].strip(), parts[3]
+        if operator.endswith("under"):
+            under = Under(_unquoted(operand).rstrip("/"))
+            tests.append((key, under if operator == "under" else Not(under)))
+        elif operator in _BOUNDS:
+            tests.append((key, Range(**{_BOUNDS[operator]: parse_value(key, operand)})))
+        elif operator == "!=":
+            tests.append((key, Not(parse_value(key, operand))))
+        else:
+            choices[key].append(parse_value(key, operand))
+    return [*tests, *choices.items()]
+
+
+def parse_value(key: str, text: str) -> Scalar:
+    """Types a value as a cell of a metadata file is typed. Double quotes keep it text."""
+    unquoted = _unquoted(text)
+    return unquoted if key in _TEXT_KEYS or unquoted != text else parse_cell(text)
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if re.fullmatch(r'".*"', text, re.DOTALL) else text

@@ -1,0 +1,139 @@
+"""Prints results. Whatever users wrote stays text, in a terminal and in a spreadsheet."""
+
+import csv
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Any
+
+import typer
+from rich.cells import cell_len
+
+# Controls, and the marks that reorder text.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+
+Record = Mapping[str, Any]
+
+
+class Format(StrEnum):
+    table = "table"
+    paths = "paths"
+    paths0 = "paths0"
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+def safe(text: str) -> str:
+    """Spells out what could steer a terminal, and a file name's bytes that are not UTF-8."""
+    readable = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], readable)
+
+
+def say(message: str) -> None:
+    typer.echo(safe(message))
+
+
+def note(message: str) -> None:
+    """For remarks, which stay out of a pipe that takes the results."""
+    typer.echo(safe(message), err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def confirm(question: str, flag: str = "--yes") -> None:
+    """Returns only if the user agrees."""
+    try:
+        agreed = typer.confirm(safe(question), err=True)
+    except typer.Abort:
+        agreed = False
+        note("")
+    if not agreed:
+        note(f"Nothing was changed. Give {flag} to go ahead without being asked.")
+        raise typer.Exit(1)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, indent=2))
+
+
+def print_hits(hits: Sequence[Any], more: bool, format: Format, as_json: bool) -> None:
+    """Prints dataclasses that have an `id`, a `path` and a `score`."""
+    records = [asdict(hit) for hit in hits]
+    if as_json:
+        print_json({"hits": records, "more": more})
+        return
+    print_records(records, format, ["score", "id", "path"])
+    if more:
+        note(f"These are the best {len(hits):,}. Raise --limit for more.")
+    elif not hits:
+        note("Nothing was found.")
+
+
+def print_records(records: Iterable[Record], format: Format, columns: Sequence[str]) -> None:
+    """A table shows `columns` alone. An image that has no file gives its id as its path."""
+    if format is Format.table:
+        print_table(columns, [[record[column] for column in columns] for record in records])
+    elif format is Format.csv:
+        _print_csv(records, columns)
+    else:
+        for record in records:
+            sys.stdout.buffer.write(_line(record, format))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Aligns columns and never cuts or folds a cell, so that paths can be copied."""
+    if not rows:
+        return
+    lines = [[_table_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    numeric = [isinstance(value, int | float) for value in rows[0]]
+    for line in lines:
+        text = "  ".join(map(_padded, line, widths, numeric)).rstrip()
+        typer.secho(text, bold=line is lines[0])
+
+
+def _table_cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else safe(str(value))
+
+
+def _padded(cell: str, width: int, to_right: bool) -> str:
+    gap = " " * (width - cell_len(cell))
+    return gap + cell if to_right else cell + gap
+
+
+def _line(record: Record, format: Format) -> bytes:
+    if format is Format.jsonl:
+        return json.dumps(record).encode() + b"\n"
+    path = record["path"] or record["id"]
+    if format is Format.paths0:
+        return os.fsencode(path) + b"\0"
+    return os.fsencode(safe(path) if _UNSAFE.search(path) or sys.stdout.isatty() else path) + b"\n"
+
+
+def _print_csv(records: Iterable[Record], first_columns: Sequence[str]) -> None:
+    rows = [_flat(record) for record in records]
+    columns = dict.fromkeys([*first_columns, *(column for row in rows for column in row)])
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_csv_cell, columns))
+    writer.writerows([_csv_cell(row.get(column, "")) for column in columns] for row in rows)
+
+
+def _flat(record: Record) -> Record:
+    scalars = {key: value for key, value in record.items() if isinstance(value, str | int | float)}
+    return scalars | {f"metadata.{key}": v for key, v in record.get("metadata", {}).items()}
+
+
+def _csv_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet runs what starts like a formula, unless an apostrophe comes first.
+    return ("'" if _FORMULA.match(value) else "") + safe(value)
