@@ -8,7 +8,7 @@ from typing import Literal
 
 Group = Literal["colour", "texture", "shape", "meaning"]
 # How the collection's statistics are applied to a vector before it is compared.
-Scaling = Literal["none", "centre", "standardize"]
+Scaling = Literal["none", "centre", "whiten"]
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,18 @@ class Classifier:
 CLASSIFIERS = {
     classifier.name: classifier
     for classifier in (
-        Classifier("rgb32", "colour", 96, "centre", 1.0, "classic"),
-        Classifier("hsv16", "colour", 48, "centre", 1.0, "classic"),
-        Classifier("ycbcr32", "colour", 96, "centre", 1.0, "classic"),
-        Classifier("hu", "shape", 7, "standardize", 1.0, "classic"),
-        Classifier("lbp", "texture", 54, "standardize", 1.0, "classic"),
-        Classifier("wavelet", "texture", 24, "standardize", 1.0, "classic"),
-        Classifier("hsv_joint", "colour", 256, "centre", 1.0, "classic"),
-        Classifier("colour_layout", "colour", 48, "centre", 1.0, "classic"),
-        Classifier("gradients", "shape", 160, "centre", 1.0, "classic"),
-        Classifier("dinov2", "meaning", 768, "centre", 40.0, "visual"),
-        Classifier("siglip", "meaning", 768, "centre", 80.0, "text"),
+        Classifier("rgb32", "colour", 96, "whiten", 0, "classic"),
+        Classifier("hsv16", "colour", 48, "whiten", 0, "classic"),
+        Classifier("ycbcr32", "colour", 96, "whiten", 0, "classic"),
+        Classifier("hu", "shape", 7, "whiten", 0, "classic"),
+        Classifier("lbp", "texture", 54, "whiten", 7, "classic"),
+        Classifier("wavelet", "texture", 24, "whiten", 5, "classic"),
+        Classifier("hsv_joint", "colour", 256, "whiten", 25, "classic"),
+        Classifier("colour_covariance", "colour", 75, "whiten", 25, "classic"),
+        Classifier("texture_covariance", "texture", 133, "whiten", 30, "classic"),
+        Classifier("gradients", "shape", 160, "whiten", 8, "classic"),
+        Classifier("dinov2", "meaning", 384, "centre", 400, "visual"),
+        Classifier("siglip", "meaning", 768, "centre", 700, "text"),
     )
 }
 

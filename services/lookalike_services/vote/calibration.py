@@ -8,6 +8,9 @@ import numpy as np
 from lookalike_services.arrays import Floats
 from lookalike_services.classifiers import Scaling
 
+CENTRING = 0.99  # short of 1, so that a collection of identical images keeps a direction
+WHITENING = 0.3  # the power of the variance that is divided out; 0.5 would be all of it
+DAMPED_AXES = 64
 REPULSION = 0.4  # of the negative examples, against 1 for the positive ones
 
 
@@ -19,24 +22,27 @@ def unit(vectors: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Calibration:
+    """Takes away what a collection's images share, and damps the ways in which they vary most."""
+
     centre: Floats
-    factors: Floats
+    # [axes, dimensions]: orthogonal, and a row's squared length is the share taken off along it.
+    damping: Floats
 
     @classmethod
     def neutral(cls, dimensions: int) -> Self:
-        return cls(np.zeros(dimensions, np.float32), np.ones(dimensions, np.float32))
+        return cls(np.zeros(dimensions, np.float32), np.zeros((0, dimensions), np.float32))
 
     @classmethod
     def fit(cls, sample: Floats, scaling: Scaling) -> Self:
         neutral = cls.neutral(sample.shape[1])
         if scaling == "none":
             return neutral
-        spread = sample.std(axis=0)
-        factors = 1 / (spread + 0.1 * spread.mean() + 1e-6)
-        return cls(0.95 * sample.mean(axis=0), neutral.factors if scaling == "centre" else factors)
+        damping = _damping(sample) if scaling == "whiten" else neutral.damping
+        return cls(CENTRING * sample.mean(axis=0), damping)
 
     def apply(self, raw: Floats) -> Floats:
-        return unit((raw - self.centre) * self.factors)
+        centred = raw - self.centre
+        return unit(centred - (centred @ self.damping.T) @ self.damping)
 
     def aim(self, positives: Floats, negatives: Floats, words: Floats | None = None) -> Floats:
         query = unit(self.apply(positives).sum(axis=0))
@@ -46,3 +52,12 @@ class Calibration:
 
     def errors(self, query: Floats, similarities: Floats) -> Floats:
         return np.clip((1 - similarities) / 2, 0, 1)
+
+
+def _damping(sample: Floats) -> Floats:
+    count, dimensions = sample.shape
+    variances, axes = np.linalg.eigh(np.cov(sample, rowvar=False, bias=True))
+    # Variances below the floor are left alone. A small sample's are mostly chance.
+    floor = variances.mean() * (0.1 + dimensions / count) + 1e-9
+    kept = (1 + variances.clip(min=0) / floor) ** -WHITENING
+    return np.asarray((axes * np.sqrt(1 - kept)).T[-DAMPED_AXES:], np.float32)

@@ -1,15 +1,49 @@
-"""Re-ranks the best candidates by their neighbourhood."""
+"""Re-ranks the best candidates by how far their neighbourhoods overlap the query's."""
 
 import numpy as np
 
 from lookalike_services.arrays import Floats
 
-POOL = 160
+POOL = 200
+NEIGHBOURS = 24
+DOUBLINGS = 4  # of the walk's length, from 1 step
+# The share of its error that an image can lose. Below 1, so that a copy stays ahead of them all.
+RELIEF = 0.8
 
 
 def rerank(votes: Floats, vectors: Floats) -> Floats:
-    """New scores for the pool, none of them below its worst vote."""
-    if len(votes) < 3:
-        return votes
-    nearest = np.argsort(-(vectors @ vectors.T), axis=1)[:, :4]
-    return np.asarray((votes + votes[nearest].mean(axis=1)) / 2, np.float32)
+    """Scores in [0, 1] for the pool. None is below its vote, so the rest can follow unchanged.
+
+    The dot product of two rows of `vectors` is the images' weighted similarity.
+    """
+    similarities = np.ones((len(votes) + 1,) * 2, np.float32)
+    similarities[1:, 1:] = vectors @ vectors.T
+    similarities[0, 1:] = similarities[1:, 0] = 2 * votes - 1  # undoes `Calibration.errors`
+    reach = _diffuse(_links(similarities))
+    lengths = np.sqrt(np.einsum("ij,ij->i", reach, reach))
+    overlap = reach[1:] @ reach[0] / (lengths[1:] * lengths[0])
+    return np.asarray(votes + (1 - votes) * RELIEF * overlap, np.float32).clip(0, 1)
+
+
+def _links(similarities: Floats) -> Floats:
+    """A symmetric graph that ties each image to its nearest, the more strongly the nearer."""
+    first_stranger = max(len(similarities) - NEIGHBOURS - 2, 0)
+    threshold = np.partition(similarities, first_stranger, axis=1)[:, first_stranger, None]
+    links = (similarities - threshold).clip(min=0) * np.square(np.square(similarities.clip(min=0)))
+    np.fill_diagonal(links, 0)
+    links *= _inverse_root_degrees(links)[:, None]  # or dense clusters would outweigh sparse ones
+    return np.asarray(links + links.T, np.float32)
+
+
+def _diffuse(links: Floats) -> Floats:
+    """Row i tells where a walk from image i ends, if it rests on half of its steps."""
+    scales = _inverse_root_degrees(links)
+    reach = links * (scales[:, None] * scales / 2) + 1e-9  # denormal numbers are slow
+    np.fill_diagonal(reach, 0.5)
+    for _ in range(DOUBLINGS):
+        reach = reach @ reach.T
+    return reach
+
+
+def _inverse_root_degrees(links: Floats) -> Floats:
+    return np.asarray((links.sum(axis=1) + 1e-12) ** -0.5, np.float32)

@@ -9,6 +9,7 @@ from lookalike_services.classifiers import CLASSIFIERS, Group
 from lookalike_services.errors import Reason, ServiceError
 
 GROUPS: tuple[str, ...] = get_args(Group)
+NEGLIGIBLE = 0.03  # of the heaviest weight: such a say costs time and changes nothing
 
 
 def group_of(name: str) -> Group:
@@ -23,7 +24,9 @@ def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
     """
     names = sorted(names)
     if not by:
-        return _shares({name: _default(name) for name in names})
+        shares = _shares({name: _default(name) for name in names})
+        heaviest = max(shares.values(), default=0)
+        return _shares({name: s for name, s in shares.items() if s >= NEGLIGIBLE * heaviest})
     if not all(0 <= weight < math.inf for weight in by.values()) or not any(by.values()):
         raise ServiceError(
             Reason.INVALID_REQUEST, "weights must be finite, at least 0, and not all 0"

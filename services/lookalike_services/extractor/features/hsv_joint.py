@@ -11,7 +11,8 @@ HUES, SATURATIONS, VALUES = 16, 4, 4
 
 
 def extract(picture: Picture) -> Floats:
-    return hellinger(_count_colours(picture.hsv))
+    # Cube roots let small patches of a telling colour count for more than square roots do.
+    return hellinger(_count_colours(picture.hsv) ** (2 / 3))
 
 
 @numba.njit(nogil=True, cache=True)

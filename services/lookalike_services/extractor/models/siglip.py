@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lookalike_services.extractor.features.siglip import SIDE, TOKENS
 from lookalike_services.extractor.models.graph import Graph, Layer, Value
 from lookalike_services.extractor.models.transformer import (
     BLOCKS,
@@ -16,12 +17,12 @@ from lookalike_services.extractor.models.transformer import (
 
 
 def build(weights: Weights, folder: Path) -> None:
-    _build_image_tower(weights, folder / "image.onnx")
-    _build_text_tower(weights, folder / "text.onnx")
+    image, text = Graph(np.uint8, (SIDE, SIDE, 3)), Graph(np.int64, (TOKENS,))
+    image.save(image_tower(image, weights), folder / "image.onnx")
+    text.save(text_tower(text, weights), folder / "text.onnx")
 
 
-def _build_image_tower(weights: Weights, path: Path) -> None:
-    graph = Graph(np.uint8, (224, 224, 3))
+def image_tower(graph: Graph, weights: Weights) -> Value:
     projection = layer(weights, "vision_model.embeddings.patch_embedding")
     positions = weights["vision_model.embeddings.position_embedding.weight"]
     tokens = embed_patches(graph, projection, positions, mean=0.5, deviation=0.5)
@@ -34,7 +35,7 @@ def _build_image_tower(weights: Weights, path: Path) -> None:
     hidden = graph.dense(hidden, layer(weights, "vision_model.head.mlp.fc1"))
     hidden = graph.op("Gelu", hidden, approximate="tanh")
     hidden = graph.dense(hidden, layer(weights, "vision_model.head.mlp.fc2"))
-    graph.save(graph.op("Add", pooled, hidden), path)
+    return graph.op("Add", pooled, hidden)
 
 
 def _pool(graph: Graph, weights: Weights, tokens: Value) -> Value:
@@ -51,10 +52,9 @@ def _pool(graph: Graph, weights: Weights, tokens: Value) -> Value:
     return graph.dense(graph.op("Add", values, value.bias), layer(weights, f"{name}.out_proj"))
 
 
-def _build_text_tower(weights: Weights, path: Path) -> None:
+def text_tower(graph: Graph, weights: Weights) -> Value:
     positions = weights["text_model.embeddings.position_embedding.weight"]
     vocabulary = weights["text_model.embeddings.token_embedding.weight"].astype(np.float16)
-    graph = Graph(np.int64, (len(positions),))
     words = graph.op("CastLike", graph.op("Gather", vocabulary, graph.input), 0.0)
     tokens = graph.op("Add", words, positions)
     *blocks, last = _blocks(weights, "text_model")
@@ -62,7 +62,7 @@ def _build_text_tower(weights: Weights, path: Path) -> None:
         tokens = block.apply(graph, tokens)
     summary = last.apply(graph, tokens, only=-1)
     summary = graph.norm(summary, layer(weights, "text_model.final_layer_norm"))
-    graph.save(graph.dense(summary, layer(weights, "text_model.head")), path)
+    return graph.dense(summary, layer(weights, "text_model.head"))
 
 
 def _blocks(weights: Weights, tower: str) -> list[Block]:
