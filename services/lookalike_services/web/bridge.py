@@ -12,7 +12,7 @@ from grpc import StatusCode
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from lookalike.v1.images_pb2 import DeleteImagesRequest, GetThumbnailRequest
+from lookalike.v1.images_pb2 import GetThumbnailRequest
 from lookalike_services import limits
 from lookalike_services.errors import Reason, ServiceError, check_limit
 from lookalike_services.web.api import METHODS, Api
@@ -55,13 +55,13 @@ class Bridge:
         return JSONResponse(_plain(await self._api.reply(name, request, key)))
 
     async def thumbnails(self, http: Request) -> Response:
-        """Answers {collection, ids} with each JPEG after its length in 4 bytes, or 0 if none."""
+        """Answers lines of requests with each JPEG after its length in 4 bytes, or 0 if none."""
         key = await self._gate.admit(http)
-        wanted = _parsed(await self._body(http, key), DeleteImagesRequest())
-        check_limit("thumbnails in a request", len(wanted.ids), THUMBNAILS_PER_REQUEST)
+        lines = (await self._body(http, key)).split(b"\n", THUMBNAILS_PER_REQUEST)
+        check_limit("thumbnails in a request", len(lines), THUMBNAILS_PER_REQUEST)
+        requests = [_parsed(line, GetThumbnailRequest()) for line in lines]
 
-        async def framed(image_id: str) -> bytes:
-            request = GetThumbnailRequest(collection=wanted.collection, id=image_id)
+        async def framed(request: GetThumbnailRequest) -> bytes:
             try:
                 jpeg: bytes = (await self._api.reply("GetThumbnail", request, key)).jpeg
             except ServiceError as error:
@@ -70,7 +70,7 @@ class Bridge:
                 jpeg = b""
             return len(jpeg).to_bytes(4) + jpeg
 
-        frames = await asyncio.gather(*map(framed, wanted.ids))
+        frames = await asyncio.gather(*map(framed, requests))
         return Response(b"".join(frames), media_type="application/octet-stream")
 
     async def _body(self, http: Request, key: str) -> bytes:

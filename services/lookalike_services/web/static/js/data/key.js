@@ -1,0 +1,11 @@
+// The API key. Web storage belongs to one port, while a cookie would go to all of the host's.
+
+const NAME = "lookalike.key";
+
+export const apiKey = () => sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME) ?? "";
+
+/** A key that is not remembered lasts as long as this tab. */
+export function keepKey(key, { remember }) {
+  sessionStorage.removeItem(NAME);
+  (remember ? localStorage : sessionStorage).setItem(NAME, key);
+}

@@ -1,0 +1,56 @@
+// A list that is fetched page by page, as far as someone looks.
+
+import { call } from "./api.js";
+
+const SMALL_PAGE = 100;
+const LARGE_PAGE = 1000;
+
+export class Listing {
+  items = [];
+  /** How many items there are in all, if that is known. */
+  total;
+  #fetchPage;
+  #token = "";
+  #done = false;
+  #fetching;
+
+  /** `fetchPage({pageSize, pageToken})` resolves to `{items, nextPageToken, total}`. */
+  constructor(fetchPage) {
+    this.#fetchPage = fetchPage;
+  }
+
+  static of(items) {
+    return Object.assign(new Listing(async () => ({ items: [] })), { items, total: items.length });
+  }
+
+  /** The listing of a paged method, whose reply `read` turns into `{items, total}`. */
+  static from(method, request, read, attachment) {
+    return new Listing(async (page) => {
+      const reply = await call(method, { ...request, ...page }, attachment);
+      return { nextPageToken: reply.nextPageToken, ...read(reply) };
+    });
+  }
+
+  has(count) {
+    return this.#done || this.items.length >= count;
+  }
+
+  /** Fetches one more page, a large one if `count` is still far off. */
+  more(count) {
+    const pageSize = count - this.items.length > 2 * SMALL_PAGE ? LARGE_PAGE : SMALL_PAGE;
+    this.#fetching ??= this.#fetchPage({ pageSize, pageToken: this.#token })
+      .then(({ items, nextPageToken, total }) => {
+        this.items.push(...items);
+        this.#token = nextPageToken;
+        this.#done = !nextPageToken;
+        this.total = this.#done ? this.items.length : (total ?? this.total);
+      })
+      .finally(() => (this.#fetching = undefined));
+    return this.#fetching;
+  }
+
+  async first(count = Infinity) {
+    while (!this.has(count)) await this.more(count);
+    return this.items.slice(0, count);
+  }
+}

@@ -1,0 +1,109 @@
+// Groups of copies, side by side.
+
+import { go } from "../address.js";
+import { stream } from "../data/api.js";
+import { imageColumns, saveCsv } from "../data/csv.js";
+import { button } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { bytes, count, number } from "../ui/format.js";
+import { notice } from "../ui/notice.js";
+import { searchLink, thumbnail } from "../ui/picture.js";
+import { Stage } from "../ui/stage.js";
+
+const KINDS = {
+  KIND_LARGEST: "Largest",
+  KIND_EXACT: "Exact copy",
+  KIND_REENCODED: "Re-encoded",
+  KIND_RESIZED: "Resized",
+};
+const GROUPS_AT_A_TIME = 30;
+const MEMBERS_AT_A_TIME = 12;
+
+export function duplicatesView({ collection, signal }) {
+  const stage = new Stage("Comparing all pictures");
+  const stale = button("Pictures have changed: look again", () => go(location.hash), {
+    look: "link",
+    hidden: true,
+  });
+
+  async function findGroups() {
+    const groups = [];
+    for await (const reply of stream("FindDuplicates", { collection: collection.name }, signal)) {
+      if (reply.continues) groups.push(groups.pop().concat(reply.members));
+      else groups.push(reply.members);
+    }
+    return groups;
+  }
+
+  function show() {
+    stale.hidden = true;
+    return stage.show(findGroups, (groups) => report(collection.name, groups));
+  }
+
+  return { element: h("div", stale, stage.element), show, refresh: () => (stale.hidden = false) };
+}
+
+function report(collection, groups) {
+  if (!groups.length) {
+    const text = "No picture is a copy of another. Look again after adding more.";
+    return notice("check", "No duplicates", text);
+  }
+  const copies = groups.flatMap((members) => members.slice(1));
+  const size = copies.reduce((sum, { image }) => sum + Number(image.size), 0);
+  const rows = (members, at) =>
+    members.map(({ image, kind }) => ({
+      group: at + 1,
+      kind: KINDS[kind],
+      ...imageColumns(image),
+    }));
+  const save = () => saveCsv(`${collection}-duplicates`, groups.flatMap(rows));
+  const card = (members) =>
+    inPortions("section.card.copies", members, MEMBERS_AT_A_TIME, (each) =>
+      member(collection, each),
+    );
+  return h(
+    "div",
+    h(
+      "div.toolbar",
+      h(
+        "div.lead",
+        h("h1", `${count(groups.length, "group")} of duplicates`),
+        h("p.quiet", `${count(copies.length, "copy", "copies")}, ${bytes(size)} in all`),
+      ),
+      button("Save as CSV", save, { symbol: "download", look: "shrinks" }),
+    ),
+    inPortions("div.groups", groups, GROUPS_AT_A_TIME, card),
+  );
+}
+
+function inPortions(selector, items, portion, render) {
+  const element = h(selector);
+  function showFrom(start) {
+    const shown = items.slice(start, start + portion).map(render);
+    const left = items.length - start - shown.length;
+    const more = button(`Show more (${number(left)} left)`, () => {
+      more.remove();
+      showFrom(start + portion)[0]
+        .querySelector("a")
+        .focus();
+    });
+    element.append(...shown, ...(left ? [more] : []));
+    return shown;
+  }
+  showFrom(0);
+  return element;
+}
+
+function member(collection, { image, kind }) {
+  const link = { href: searchLink(image.id), "aria-label": image.id };
+  return h(
+    "figure",
+    h("a", link, thumbnail(collection, image.id)),
+    h(
+      "figcaption",
+      h(kind === "KIND_LARGEST" ? "span.pill.accent" : "span.pill", KINDS[kind]),
+      h("span.path", image.path || image.id),
+      h("span.quiet", `${image.width} × ${image.height} · ${bytes(image.size)}`),
+    ),
+  );
+}

@@ -1,0 +1,33 @@
+// Line icons, each one path on a square of 24 units.
+
+const PATHS = {
+  alert: "M12 4 2.5 20h19zM12 10v4M12 17v.1",
+  check: "m5 12.5 4.5 4.5L19 7.5",
+  chevron: "m9 6 6 6-6 6",
+  copies: "M9 9h11v11H9zM5 15H4V4h11v1",
+  cross: "m6 6 12 12M18 6 6 18",
+  download: "M12 4v11m-4.5-4.5L12 15l4.5-4.5M5 20h14",
+  edit: "M4 20v-4L15.5 4.5l4 4L8 20zm9-13 4 4",
+  filter: "M4 6h16M7 12h10M10 18h4",
+  info: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 11v5M12 8v.1",
+  key: "M8 11a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zm3.300 1.300L20 4m-3.5 3.5 3 3",
+  leave: "M10 4H5v16h5m5-12 4 4-4 4m4-4H9",
+  map: "M4 4h7v7H4zM14 4h6v7h-6zM4 14h7v6H4zM14 14h6v6h-6z",
+  minus: "M5 12h14",
+  picture: "M4 5h16v14H4zm0 11 5-5 5 5 2-2 4 4M15.5 9.5v.1",
+  plus: "M12 5v14M5 12h14",
+  search: "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zm5 11.5L20 20",
+  teach: "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4m-6 4v-4h12v4",
+  trash: "M4 7h16M9 7V4h6v3M6.5 7l1 13h9l1-13",
+  upload: "M12 16V5M7.5 9.5 12 5l4.5 4.5M5 20h14",
+};
+const SVG = "http://www.w3.org/2000/svg";
+
+export function icon(name) {
+  const svg = document.createElementNS(SVG, "svg");
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("class", "icon");
+  svg.setAttribute("aria-hidden", "true");
+  svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", PATHS[name]);
+  return svg;
+}
