@@ -1,154 +1,143 @@
 """One classifier's vectors, filed under the leaves of its GHSOM."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.arrays import Codes, Floats, Mask, Rows
+from lookalike_services.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.ghsom import search
-from lookalike_services.retriever.ghsom.model import NONE, Ghsom
-from lookalike_services.retriever.ghsom.quantized import Quantized, distances, quantize
+from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
+from lookalike_services.retriever.ghsom.quantized import Quantized, as_floats, distances, quantize
+from lookalike_services.retriever.ghsom.shelves import Shelves
 from lookalike_services.retriever.ghsom.training import train
 
 EVERY_ROW = np.empty(0, np.bool_)
+ALWAYS_EXACT = 2000  # so few rows are compared as quickly as they are searched
 
 
 class Survey(NamedTuple):
-    """For each unit of a map. A unit with no rows has the typical row NONE."""
+    """The rows below each unit of a map, and the one nearest to the unit's weight."""
 
     counts: Rows
-    typical_rows: Rows
-    distances: Floats
+    typical_rows: Rows  # NONE where the count is 0
+    distances: Floats  # infinite where the count is 0
 
 
 class LeafIndex:
+    """Vectors by row number. The caller keeps the numbers dense, and holds a lock."""
+
     def __init__(self, ghsom: Ghsom) -> None:
         self.ghsom = ghsom
-        bonuses = np.where(ghsom.child_maps == NONE, 0, 0.2 * ghsom.radii).astype(np.float32)
-        self._tree = search.Tree(
-            ghsom.weights, ghsom.scales, bonuses, ghsom.child_maps, ghsom.first_units
-        )
-        self._slot_of = np.empty(0, np.int32)
-        self._slots = self._allocate(0)
-        self._used = self._count = 0
+        self._tree = search.Tree.of(ghsom)
+        self._shelves = Shelves(*ghsom.weights.shape)
 
     def __len__(self) -> int:
-        return self._count
-
-    def _allocate(self, n: int) -> search.Slots:
-        return search.Slots(
-            np.empty((n, self.ghsom.dimensions), np.int8),
-            np.empty(n, np.float32),
-            np.full(n, NONE, np.int32),
-            np.empty(n, np.int32),
-            np.empty(n, np.int32),
-            np.full(len(self.ghsom.layers), NONE, np.int32),
-        )
+        return self._shelves.count
 
     def put(self, rows: Rows, vectors: Floats) -> None:
-        if not len(rows):
-            return
-        self.remove(rows)
-        new = quantize(vectors)
-        leaves = np.empty(len(rows), np.int32)
-        search.find_leaves(self._tree, *new, leaves)
-        if (short := rows.max() + 1 - len(self._slot_of)) > 0:
-            self._slot_of = np.append(
-                self._slot_of, np.full(short + len(self._slot_of) // 16, NONE, np.int32)
-            )
-        columns = [*new, rows, leaves]
-        if self._used + len(rows) > len(self._slots.rows):
-            held = np.flatnonzero(self._slots.rows != NONE)
-            columns = [
-                np.concatenate([old[held], column]) for old, column in zip(self._slots, columns)
-            ]
-            order = np.argsort(columns[3], kind="stable")
-            columns = [column[order] for column in columns]
-            self._slots, self._used = self._allocate(len(order) * 17 // 16 + 16), 0
-        start, self._used = self._used, self._used + len(columns[0])
-        for target, column in zip(self._slots, columns):
-            target[start : self._used] = column
-        self._slot_of[columns[2]] = np.arange(start, self._used)
-        search.link(self._slots, start, self._used)
-        self._count += len(rows)
-
-    def _held(self, rows: Rows) -> Rows:
-        rows = rows[rows < len(self._slot_of)]
-        return rows[self._slot_of[rows] != NONE]
+        """Add or replace rows. They can be found at once."""
+        quantized = quantize(self._checked(vectors, len(rows)))
+        self._shelves.put(rows, quantized, search.find_leaves(self._tree, *quantized))
 
     def remove(self, rows: Rows) -> None:
-        rows = np.unique(self._held(rows))
-        self._slots.rows[self._slot_of[rows]] = NONE
-        self._slot_of[rows] = NONE
-        self._count -= len(rows)
+        """Rows that are not held are ignored."""
+        self._shelves.remove(rows)
 
     def codes(self, rows: Rows) -> Quantized:
-        slots = self._slot_of[rows]
-        return Quantized(self._slots.codes[slots], self._slots.scales[slots])
+        slots, chosen = self._shelves.slots, self._shelves.locate(rows)
+        return Quantized(slots.codes[chosen], slots.scales[chosen])
 
     def vectors(self, rows: Rows) -> Floats:
         return self.codes(rows).floats()
 
     def similarities(self, query: Floats, rows: Rows) -> Floats:
-        return self.vectors(rows) @ query
+        return self._compare(query, self._shelves.locate(rows))
 
-    def layers(self, rows: Rows) -> Codes:
-        return self.ghsom.layers[self._slots.leaves[self._slot_of[rows]]]
+    def layers(self, rows: Rows) -> Numbers:
+        """The layer of each row's leaf, LC in Eq. 1."""
+        return self.ghsom.layers[self._shelves.slots.leaves[self._shelves.locate(rows)]]
 
     def nearest(
-        self, query: Floats, count: int, allowed: Mask | None = None, effort: float = 1
+        self, query: Floats, count: int, allowed: Mask | None = None, *, effort: float = 1
     ) -> Rows:
-        count = min(count, self._count)
-        if count == 0 or (allowed is not None and not len(allowed)):
+        """The `count` most similar rows, best first. Fewer only if no more are held and allowed.
+
+        `allowed` is indexed by row, and rows past its end are not allowed. More `effort` reads
+        more leaves.
+        """
+        held = self._shelves.count
+        candidates = held if allowed is None else min(held, int(np.count_nonzero(allowed)))
+        count = min(count, candidates)
+        if count <= 0:
             return np.empty(0, np.intp)
-        mask = EVERY_ROW if allowed is None else allowed
-        rows = search.find_nearest(
-            self._tree, self._slots, *quantize(query[None]), count, mask, int(1000 * effort)
-        )
-        return rows[rows != NONE]
-
-    def members(self, unit: int) -> Rows:
-        slots = self._slots
-        return slots.rows[(slots.leaves == unit) & (slots.rows != NONE)].astype(np.intp)
-
-    def _distances(self, unit: int, rows: Rows) -> Floats:
-        return distances(
-            self.similarities(self.ghsom.weights[unit] * self.ghsom.scales[unit], rows)
+        # The rarer the filter, the more leaves a walk must read to meet enough allowed rows.
+        if candidates <= ALWAYS_EXACT + 16 * math.sqrt(held):
+            return self._nearest_of(self._shelves.held(allowed), query, count)
+        return search.find_nearest(
+            self._tree,
+            self._shelves.slots,
+            self._checked(query[None], 1),
+            int(count),
+            EVERY_ROW if allowed is None else np.require(allowed, np.bool_, ["C", "W"]),
+            float(effort),
         )
 
     def leaf(self, query: Floats) -> tuple[Rows, Floats, int]:
-        leaves = np.empty(1, np.int32)
-        search.find_leaves(self._tree, *quantize(query[None]), leaves)
-        rows = self.members(leaves[0])
-        return (
-            rows,
-            np.minimum(self._distances(leaves[0], rows) / 2, 1),
-            int(self.ghsom.layers[leaves[0]]),
-        )
+        """The paper's answer: the rows in the query's leaf, their QE, and the leaf's layer.
 
-    def _below(self, unit: int) -> Rows:
-        child = self.ghsom.child_maps[unit]
-        return (
-            self.members(unit)
-            if child == NONE
-            else np.concatenate([self._below(u) for u in self.ghsom.units(child)])
-        )
+        QE is a row's distance from the leaf's weight over 2, the greatest distance possible.
+        """
+        (unit,) = search.find_leaves(self._tree, *quantize(self._checked(query[None], 1)))
+        rows, errors = self._below(unit)
+        return rows, np.minimum(errors / 2, 1), int(self.ghsom.layers[unit])
+
+    def members(self, unit: int) -> Rows:
+        """The rows below a unit, most typical first."""
+        rows, errors = self._below(unit)
+        return rows[np.lexsort((rows, errors))]
 
     def survey(self, map_number: int) -> Survey:
-        found = []
-        for unit in self.ghsom.units(map_number):
-            rows = self._below(unit)
-            errors = self._distances(unit, rows)
-            found.append(
-                (len(rows), rows[errors.argmin()], errors.min()) if len(rows) else (0, NONE, np.inf)
-            )
-        counts, typical, errors = zip(*found)
-        return Survey(np.array(counts), np.array(typical), np.array(errors, np.float32))
+        units = self.ghsom.units(map_number)
+        survey = Survey(
+            counts=np.zeros(len(units), np.intp),
+            typical_rows=np.full(len(units), NONE, np.intp),
+            distances=np.full(len(units), np.inf, np.float32),
+        )
+        for place, (rows, errors) in enumerate(map(self._below, units)):
+            if len(rows):
+                survey.counts[place] = len(rows)
+                survey.typical_rows[place] = rows[errors.argmin()]
+                survey.distances[place] = errors.min()
+        return survey
+
+    def _below(self, unit: int) -> tuple[Rows, Floats]:
+        """The rows below a unit, and their distances from its weight."""
+        chosen = self._shelves.in_leaves(np.fromiter(self.ghsom.leaves_below(unit), np.intp))
+        weight = self.ghsom.weights[unit] * self.ghsom.scales[unit]
+        rows = self._shelves.slots.rows[chosen].astype(np.intp)
+        return rows, distances(self._compare(weight, chosen))
+
+    def _nearest_of(self, chosen: Numbers, query: Floats, count: int) -> Rows:
+        unlikeness = -self._compare(query, chosen)
+        best = np.argpartition(unlikeness, min(count, len(chosen)) - 1)[:count]
+        return self._shelves.slots.rows[chosen[best[unlikeness[best].argsort()]]].astype(np.intp)
+
+    def _compare(self, query: Floats, chosen: Numbers) -> Floats:
+        return search.compare(self._shelves.slots, chosen, self._checked(query[None], 1))
+
+    def _checked(self, vectors: Floats, count: int) -> Floats:
+        """Kernels check no bounds, so a wrong shape must not reach them."""
+        if vectors.shape != (expected := (count, self.ghsom.dimensions)):
+            raise ValueError(f"expected vectors of shape {expected}, not {vectors.shape}")
+        return as_floats(vectors)
 
 
 def warm_up() -> None:
     """Compile every kernel, or load it from Numba's cache."""
-    vectors = np.eye(4, dtype=np.float32)
-    index = LeafIndex(train(vectors, len(vectors)))
-    index.put(np.arange(4), vectors)
+    angles = np.arange(2 * ALWAYS_EXACT, dtype=np.float32)
+    vectors = np.column_stack([np.sin(angles), np.cos(angles)])
+    index = LeafIndex(train(vectors[:4], 4))
+    index.put(np.arange(len(vectors)), vectors)
     index.nearest(vectors[0], 1)
+    index.leaf(vectors[0])

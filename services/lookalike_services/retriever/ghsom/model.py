@@ -1,5 +1,6 @@
 """A trained GHSOM, as flat arrays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ class Ghsom:
     scales: Floats  # [units]: what makes each weight a unit vector
     child_maps: Numbers  # [units]: NONE for a leaf
     layers: Numbers  # [units]: 1 in the top map
-    radii: Floats  # [units]: the mean distance of the training vectors that a unit won
+    gains: Floats  # [units]: how much more similar a unit's vectors are to their leaves than to it
 
     @classmethod
     def single_leaf(cls, dimensions: int) -> "Ghsom":
@@ -33,7 +34,7 @@ class Ghsom:
             scales=np.zeros(1, np.float32),
             child_maps=np.full(1, NONE, np.int32),
             layers=np.ones(1, np.int32),
-            radii=np.zeros(1, np.float32),
+            gains=np.zeros(1, np.float32),
         )
 
     @property
@@ -47,3 +48,11 @@ class Ghsom:
 
     def units(self, map_number: int) -> range:
         return range(self.first_units[map_number], self.first_units[map_number + 1])
+
+    def leaves_below(self, unit: int) -> Iterator[int]:
+        """The leaves that a unit leads to. A leaf leads to itself."""
+        if self.child_maps[unit] == NONE:
+            yield unit
+        else:
+            for child in self.units(self.child_maps[unit]):
+                yield from self.leaves_below(child)

@@ -17,7 +17,7 @@ class Quantized(NamedTuple):
     codes: Codes
     scales: Floats
 
-    def take(self, indices: Rows) -> "Quantized":
+    def take(self, indices: Rows | slice) -> "Quantized":
         return Quantized(self.codes[indices], self.scales[indices])
 
     def floats(self) -> Floats:
@@ -29,10 +29,13 @@ def quantize(vectors: Floats) -> Quantized:
 
     Since lengths are exactly 1, no vector is more similar to a query than the query's own copy.
     """
-    codes = np.empty(vectors.shape, np.int8)
-    scales = np.empty(len(vectors), np.float32)
-    _round_to_codes(np.require(vectors, np.float32, "CW"), codes, scales)
-    return Quantized(codes, scales)
+    return Quantized(*round_to_codes(as_floats(vectors)))
+
+
+def as_floats(vectors: Floats) -> Floats:
+    """The one type that kernels are compiled for: float32, C-ordered and writable."""
+    vectors = np.ascontiguousarray(vectors, np.float32)
+    return vectors if vectors.flags.writeable else vectors.copy()
 
 
 def distances(similarities: Floats) -> Floats:
@@ -42,22 +45,24 @@ def distances(similarities: Floats) -> Floats:
 
 
 @njit(nogil=True, cache=True)
-def _round_to_codes(vectors: Floats, codes: Codes, scales: Floats) -> None:
+def round_to_codes(vectors: Floats) -> tuple[Codes, Floats]:
+    codes = np.empty(vectors.shape, np.int8)
+    scales = np.empty(len(vectors), np.float32)
     # Without its sign, a float's bits sort as it does, and an integer maximum vectorises.
     bits = vectors.view(np.int32)
     for i in range(len(vectors)):
         largest = np.int32(0)
         for j in range(vectors.shape[1]):
             largest = max(largest, np.int32(bits[i, j] & 0x7FFFFFFF))
-        gain = np.float32(127 / max(np.int32(largest).view(np.float32), 1e-30))
+        gain = np.float32(127 / (np.int32(largest).view(np.float32) + 1e-30))
         for j in range(vectors.shape[1]):
             codes[i, j] = np.int32(np.rint(vectors[i, j] * gain))
         square = dot(codes, i, codes, i)
         scales[i] = 1 / np.sqrt(square) if square else 0
+    return codes, scales
 
 
-@intrinsic
-def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
+def _dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """`left[i] @ right[j]` as int32, for two C-ordered matrices of codes, inside Numba.
 
     Written in LLVM's portable vector operations, which become `pmaddwd` on x86. The loop that
@@ -81,6 +86,9 @@ def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     return types.int32(left, types.intp, right, types.intp), generate
 
 
+dot: Any = intrinsic(_dot)
+
+
 def _sum_products(builder: Any, rows: list[Any], start: Any, stop: Any, width: int) -> Any:
     """Emit a loop that multiplies two rows from `start` to `stop`, `width` codes at a time."""
     int32 = ir.IntType(32)
@@ -94,15 +102,16 @@ def _sum_products(builder: Any, rows: list[Any], start: Any, stop: Any, width: i
         return builder.shuffle_vector(vector, vector, ir.VectorType(int32, len(lanes))(list(lanes)))
 
     lanes = max(width // 2, 1)
-    sums = cgutils.alloca_once_value(builder, ir.VectorType(int32, lanes)(None))
+    zeros = ir.VectorType(int32, lanes)(None)
+    with builder.goto_entry_block():
+        sums = builder.alloca(zeros.type)
+    builder.store(zeros, sums)
     with cgutils.for_range_slice(builder, start, stop, start.type(width)) as (offset, _):
         products = builder.mul(*(load(row, offset) for row in rows))
         if width > 1:
             products = builder.add(*(pick(products, range(n, width, 2)) for n in (0, 1)))
         builder.store(builder.add(builder.load(sums), products), sums)
-    reduce = cgutils.get_or_insert_function(
-        builder.module,
-        ir.FunctionType(int32, [sums.type.pointee]),
-        f"llvm.vector.reduce.add.v{lanes}i32",
+    reduce = builder.module.declare_intrinsic(
+        f"llvm.vector.reduce.add.v{lanes}i32", fnty=ir.FunctionType(int32, [zeros.type])
     )
     return builder.call(reduce, [builder.load(sums)])

@@ -28,11 +28,11 @@ def best_matches(grid: Floats, vectors: Quantized) -> Matches:
     return Matches(units, distances(similarities * vectors.scales))
 
 
-def quantization_errors(grid: Floats, matches: Matches) -> Floats:
-    """qe of each unit, `[rows, columns]`: the sum of the distances of the vectors it won."""
-    rows, columns, _ = grid.shape
-    errors = np.bincount(matches.units, matches.distances, rows * columns)
-    return errors.astype(np.float32).reshape(rows, columns)
+def quantization_errors(grid: Floats, matches: Matches) -> tuple[Floats, Rows]:
+    """qe of each unit, the sum of the distances of the vectors it won; and how many those are."""
+    units = grid.shape[0] * grid.shape[1]
+    errors = np.bincount(matches.units, matches.distances, units).astype(np.float32)
+    return errors, np.bincount(matches.units, minlength=units)
 
 
 @cache
@@ -49,7 +49,7 @@ def learn(grid: Floats, vectors: Quantized, matches: Matches, radius: float) -> 
     """The batch rule: each weight becomes the mean of all vectors, weighted by h of their unit."""
     rows, columns, dimensions = grid.shape
     sums = np.zeros((rows * columns, dimensions), np.float32)
-    add_to_units(*vectors, matches.units, sums)
+    _add_to_units(*vectors, matches.units, sums)
     return normalize(neighbourhood(rows, columns, radius) @ sums).reshape(grid.shape)
 
 
@@ -66,11 +66,21 @@ def grow(grid: Floats, errors: Floats) -> Floats:
     return np.insert(grid, gap, between, axis)
 
 
-def child_corners(grid: Floats, row: int, column: int) -> Floats:
+def principal_corners(vectors: Quantized) -> Floats:
+    """The 2x2 start of the top map: untwisted, along the two ways in which vectors vary most."""
+    some = vectors.take(slice(64)).floats()
+    mean = some.mean(axis=0)
+    _, spreads, axes = np.linalg.svd((some - mean) / len(some) ** 0.5, full_matrices=False)
+    down, across = (spreads[:, None] * axes).take([0, 1], axis=0, mode="clip")
+    return normalize(mean + np.array([-down, down])[:, None] + np.array([-across, across]))
+
+
+def child_corners(grid: Floats, unit: int) -> Floats:
     """The 2x2 start of a unit's child map, which faces the same way as the unit's own map.
 
     Each corner is the mean of the unit and its two neighbours on that side.
     """
+    row, column = divmod(unit, grid.shape[1])
     above_and_below = _either_side(grid[:, column], row)
     left_and_right = _either_side(grid[row], column)
     return normalize(grid[row, column] + above_and_below[:, None] + left_and_right[None, :])
@@ -101,7 +111,7 @@ def _compete(weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: 
 
 
 @njit(nogil=True, cache=True)
-def add_to_units(codes: Codes, scales: Floats, units: Rows, sums: Floats) -> None:
+def _add_to_units(codes: Codes, scales: Floats, units: Rows, sums: Floats) -> None:
     for i in range(len(codes)):
         unit, scale = units[i], scales[i]
         for j in range(codes.shape[1]):

@@ -3,17 +3,19 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.arrays import Floats, Rows
+from lookalike_services.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.ghsom import som
-from lookalike_services.retriever.ghsom.model import NONE, Ghsom
+from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized, quantize
 
-TAU1 = 0.03
-TAU2 = 0.02
-FEWEST_TO_SPLIT = 16
+TAU1 = 0.05  # gives maps of about 4x4 units
+TAU2 = 0.04
+FEWEST_TO_EXPAND = 32  # under tau2 alone, a small collection would get leaves of one or two
+DEEPEST = 16  # vectors that are all equally far apart split off only a few to a layer
 # Neighbourhood radii in grid steps, one for each pass over the vectors.
 ORDERING = (0.6, 0.4)
 SETTLING = (0.3, 0.2, 0.2)
@@ -22,12 +24,12 @@ VECTORS_PER_UNIT = 32  # enough to decide where a map grows
 
 def sample_size(population: int) -> int:
     """How many of a collection's vectors training needs."""
-    return min(population, 200 * math.isqrt(population))
+    return min(population, 200 * math.isqrt(population), 500_000)
 
 
 def leaf_limit(population: int) -> float:
     """The most vectors a leaf should hold. It balances choosing leaves against reading them."""
-    return max(48, math.sqrt(population) / 4)
+    return max(64, 2.5 * math.cbrt(population))
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,26 @@ class Rules:
     layer0_error: float
     leaf_limit: float
 
-    def map_grows(self, errors: Floats, parent_error: float) -> bool:
+    def map_grows(self, errors: Floats, sizes: Rows, parent_error: float) -> bool:
         """MQE > tau1 * qe of the parent, where MQE is the mean qe of the occupied units."""
-        return bool(errors.sum() > self.tau1 * parent_error * np.count_nonzero(errors))
+        return bool(errors[sizes > 0].mean() > self.tau1 * parent_error)
 
-    def unit_expands(self, error: float, size: int) -> bool:
-        """qe > tau2 * qe of layer 0, or the unit holds more than a leaf should."""
-        too_coarse = error > self.tau2 * self.layer0_error and size >= FEWEST_TO_SPLIT
-        return too_coarse or size > self.leaf_limit
+    def units_expand(self, errors: Floats, sizes: Rows) -> Mask:
+        """Which units get a child map: qe > tau2 * qe of layer 0, or too many for a leaf."""
+        too_coarse = (errors > self.tau2 * self.layer0_error) & (sizes >= FEWEST_TO_EXPAND)
+        return too_coarse | (sizes > self.leaf_limit)
 
     def most_units(self, size: int) -> float:
         """A map is wide enough once its units are half-full leaves."""
         return 2 * size / self.leaf_limit
+
+
+class _Map(NamedTuple):
+    grid: Floats
+    layer: int
+    members: Rows  # the vectors of the sample that it was trained on
+    matches: som.Matches
+    child_maps: Numbers
 
 
 def train(
@@ -62,54 +72,41 @@ def train(
     if count < 2:
         return Ghsom.single_leaf(sample.shape[1])
     limit = leaf_limit(population) * len(sample) / max(population, len(sample))
-    rules = Rules(tau1, tau2, _error_about_mean(vectors), max(limit, 4))
+    rules = Rules(tau1, tau2, _error_about_mean(vectors), max(limit, 8))
 
-    grids, child_maps, layers, radii = [], [], [], []
-    waiting = deque([(_corners_from(vectors), np.arange(count), 1)])
+    maps: list[_Map] = []
+    waiting = deque([(som.principal_corners(vectors), np.arange(count), 1)])
     while waiting:
         corners, members, layer = waiting.popleft()
         grid, matches = _train_map(corners, vectors.take(members), rules)
-        grids.append(grid)
-        for unit, (place, error) in enumerate(
-            np.ndenumerate(som.quantization_errors(grid, matches))
-        ):
-            won = members[matches.units == unit]
-            expands = len(won) < len(members) and rules.unit_expands(error, len(won))
-            child_maps.append(len(grids) + len(waiting) if expands else NONE)
-            layers.append(layer)
-            radii.append(error / max(len(won), 1))
-            if expands:
-                waiting.append((som.child_corners(grid, *place), won, layer + 1))
-
-    shapes = np.array([grid.shape[:2] for grid in grids], np.int32)
-    weights = quantize(np.concatenate([grid.reshape(-1, sample.shape[1]) for grid in grids]))
-    return Ghsom(
-        shapes=shapes,
-        first_units=np.cumsum([0, *shapes.prod(axis=1)], dtype=np.int32),
-        weights=weights.codes,
-        scales=weights.scales,
-        child_maps=np.array(child_maps, np.int32),
-        layers=np.array(layers, np.int32),
-        radii=np.array(radii, np.float32),
-    )
+        errors, sizes = som.quantization_errors(grid, matches)
+        expand = rules.units_expand(errors, sizes) & (sizes < len(members)) & (layer < DEEPEST)
+        child_maps = np.full(len(errors), NONE, np.int32)
+        maps.append(_Map(grid, layer, members, matches, child_maps))
+        for unit in np.flatnonzero(expand):
+            child_maps[unit] = len(maps) + len(waiting)
+            corners = som.child_corners(grid, int(unit))
+            waiting.append((corners, members[matches.units == unit], layer + 1))
+    return _flatten(maps)
 
 
 def _train_map(grid: Floats, vectors: Quantized, rules: Rules) -> tuple[Floats, som.Matches]:
+    """Learn and grow by turns on a few of the vectors, then settle on all of them."""
     count = len(vectors.codes)
     mean_distance = _error_about_mean(vectors) / count
     while True:
         units = grid.shape[0] * grid.shape[1]
-        some = Quantized(*(array[: VECTORS_PER_UNIT * units] for array in vectors))
+        some = vectors.take(slice(VECTORS_PER_UNIT * units))
         grid, matches = _fit(grid, some, ORDERING)
-        errors = som.quantization_errors(grid, matches)
+        errors, sizes = som.quantization_errors(grid, matches)
         parent_error = mean_distance * len(some.codes)
-        if units >= rules.most_units(count) or not rules.map_grows(errors, parent_error):
+        if units >= rules.most_units(count) or not rules.map_grows(errors, sizes, parent_error):
             break
         grid = som.grow(grid, errors)
     grid, matches = _fit(grid, vectors, SETTLING)
     if np.ptp(matches.units) == 0:
         # A cluster much tighter than its parent map can fall wholly into one corner.
-        return _fit(_corners_from(vectors), vectors, ())
+        return _fit(som.principal_corners(vectors), vectors, ())
     return grid, matches
 
 
@@ -127,13 +124,37 @@ def _error_about_mean(vectors: Quantized) -> float:
     return float(_fit(lone_unit, vectors, (1.0,))[1].distances.sum())
 
 
-def _corners_from(vectors: Quantized) -> Floats:
-    return vectors.take(np.arange(4) % len(vectors.codes)).floats().reshape(2, 2, -1)
-
-
 def _distinct(vectors: Quantized, random: np.random.Generator) -> Quantized:
     """Drop zero vectors and repeats, which no map can part. Shuffle, so any prefix is a sample."""
     multipliers = random.integers(2**63, size=vectors.codes.shape[1])
     hashes = np.einsum("ij,j->i", vectors.codes, multipliers)
     firsts: Rows = np.unique(hashes, return_index=True)[1]
     return vectors.take(firsts[vectors.scales[firsts] > 0])
+
+
+def _flatten(maps: list[_Map]) -> Ghsom:
+    shapes = np.array([each.grid.shape[:2] for each in maps], np.int32)
+    sizes = shapes.prod(axis=1)
+    weights = quantize(np.concatenate([row for each in maps for row in each.grid]))
+    return Ghsom(
+        shapes=shapes,
+        first_units=np.cumsum([0, *sizes], dtype=np.int32),
+        weights=weights.codes,
+        scales=weights.scales,
+        child_maps=np.concatenate([each.child_maps for each in maps]),
+        layers=np.array([each.layer for each in maps], np.int32).repeat(sizes),
+        gains=_gains(maps),
+    )
+
+
+def _gains(maps: list[_Map]) -> Floats:
+    """For each unit, the mean similarity of its vectors to their leaves, less that to the unit."""
+    from_leaf = np.empty(len(maps[0].members), np.float32)
+    for each in maps:  # deeper maps come later
+        from_leaf[each.members] = each.matches.distances
+    gains = []
+    for each in maps:
+        units, count = each.matches.units, len(each.child_maps)
+        gained = (each.matches.distances**2 - from_leaf[each.members] ** 2) / 2
+        gains.append(np.bincount(units, gained, count) / np.bincount(units, None, count).clip(1))
+    return np.concatenate(gains, dtype=np.float32)
