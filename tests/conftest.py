@@ -1,6 +1,9 @@
+import uuid
 from pathlib import Path
 
 import pytest
+
+from tests.stack import Stack
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -10,3 +13,22 @@ def data():
     if not DATA.is_dir():
         pytest.skip("needs the public test images in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """Shared by all tests, so each uses collections of its own and kills nothing."""
+    with Stack(tmp_path_factory.mktemp("stack")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(stack):
+    with stack.client() as connected:
+        yield connected
+
+
+@pytest.fixture
+def photos(client):
+    """An empty collection with the classic profile."""
+    return client.create_collection(f"photos-{uuid.uuid4().hex}", profile="classic")

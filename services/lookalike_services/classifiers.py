@@ -36,7 +36,7 @@ CLASSIFIERS = {
         Classifier("texture_covariance", "texture", 133, "whiten", 30, "classic"),
         Classifier("gradients", "shape", 160, "whiten", 8, "classic"),
         Classifier("dinov2", "meaning", 384, "centre", 400, "visual"),
-        Classifier("siglip", "meaning", 768, "centre", 700, "text"),
+        Classifier("siglip", "meaning", 768, "centre", 800, "text"),
     )
 }
 

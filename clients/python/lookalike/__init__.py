@@ -2,8 +2,12 @@
 
 from lookalike.client import Client
 from lookalike.collection import Collection
+from lookalike.concepts import FindResult, Match
 from lookalike.errors import Failure, LookalikeError
 from lookalike.images import Image, NewImage, Update, WriteReport
+from lookalike.metadata.apply import MetadataReport
+from lookalike.metadata.table import MetadataFile
+from lookalike.mirror.run import IndexReport
 from lookalike.search import Duplicate, DuplicateGroup, Hit, SearchResult, Vote
 from lookalike.values import Not, Range, Under
 
@@ -13,9 +17,14 @@ __all__ = [
     "Duplicate",
     "DuplicateGroup",
     "Failure",
+    "FindResult",
     "Hit",
     "Image",
+    "IndexReport",
     "LookalikeError",
+    "Match",
+    "MetadataFile",
+    "MetadataReport",
     "NewImage",
     "Not",
     "Range",

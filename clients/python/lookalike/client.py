@@ -4,9 +4,10 @@ import copy
 from dataclasses import replace
 from typing import Self
 
+from lookalike.archive import import_collection
 from lookalike.collection import Collection
 from lookalike.connection import Connection
-from lookalike.files import FilePath
+from lookalike.files import FilePath, Progress, no_progress
 from lookalike.v1 import collections_pb2 as pb
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
 
@@ -70,6 +71,17 @@ class Client:
         """Deletes a collection with its images and concepts. No file is touched."""
         request = pb.DeleteCollectionRequest(collection=name)
         self.connection.call(self._collections.DeleteCollection, request, slow=True)
+
+    def import_collection(
+        self,
+        file: FilePath,
+        name: str = "",
+        *,
+        replace: bool = False,
+        progress: Progress = no_progress,
+    ) -> Collection:
+        """Builds a collection from an exported file, by default under the name that it had."""
+        return self.collection(import_collection(self.connection, file, name, replace, progress))
 
     def status(self, collection: str = "") -> pb.GetStatusResponse:
         """Which services answer and, for a collection, what each classifier has left to do."""

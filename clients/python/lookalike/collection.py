@@ -2,14 +2,59 @@
 
 from functools import cached_property
 
-from lookalike.images import ImageCalls
+from lookalike.archive import export_collection
+from lookalike.concepts import ConceptCalls
+from lookalike.errors import LookalikeError
+from lookalike.files import FilePath, Progress, no_progress
+from lookalike.metadata.apply import MetadataReport, apply_rows
+from lookalike.metadata.table import MetadataFile, Row
+from lookalike.mirror.run import IndexReport, Mirror
+from lookalike.scan import scan_folder
 from lookalike.search import SearchCalls
 from lookalike.v1 import collections_pb2 as pb
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
 
 
-class Collection(ImageCalls, SearchCalls):
+class Collection(ConceptCalls, SearchCalls):
     """Comes from `Client.collection` or `Client.create_collection`. Threads may share one."""
+
+    def index(
+        self,
+        folder: FilePath,
+        *,
+        prefix: str | None = None,
+        metadata: FilePath | MetadataFile | None = None,
+        keep_missing: bool = False,
+        allow_mass_removal: bool = False,
+        share: tuple[int, int] = (0, 1),
+        progress: Progress = no_progress,
+    ) -> IndexReport:
+        """Mirrors a folder. Ids are `prefix` and the path below the folder.
+
+        Images whose files are gone are dropped, but if they are many, it raises MASS_REMOVAL
+        and changes nothing. With `share=(i, n)`, each of n clients does its own part.
+        """
+        if not 0 <= share[0] < share[1]:
+            raise LookalikeError(
+                "INVALID_REQUEST", "of n shares, the first is 0 and the last n - 1"
+            )
+        rows = None if metadata is None else _rows_of(metadata)
+        mirror = Mirror(self, scan_folder(folder), prefix, share)
+        report = mirror.run(allow_mass_removal, keep_missing, progress)
+        if rows is not None:
+            report.metadata = apply_rows(self, rows, self.images(), mirror.is_mine)
+        self.train()
+        return report
+
+    def load_metadata(self, file: FilePath | MetadataFile) -> MetadataReport:
+        """Gives each image the values of its row in a CSV or JSON Lines file."""
+        return apply_rows(self, _rows_of(file), self.images())
+
+    def export(
+        self, file: FilePath, *, overwrite: bool = False, progress: Progress = no_progress
+    ) -> int:
+        """Writes everything, concepts included, to one file. Returns the number of images."""
+        return export_collection(self.connection, self.name, file, overwrite, progress)
 
     def info(self) -> pb.Collection:
         """Its `profile`, `image_count` and `classifiers`."""
@@ -29,3 +74,7 @@ class Collection(ImageCalls, SearchCalls):
     @cached_property
     def _collections(self) -> CollectionServiceStub:
         return CollectionServiceStub(self.connection.channel)
+
+
+def _rows_of(file: FilePath | MetadataFile) -> list[Row]:
+    return (file if isinstance(file, MetadataFile) else MetadataFile(file)).read()

@@ -1,6 +1,7 @@
 """Reads the files that callers name."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from lookalike.errors import LookalikeError
@@ -11,6 +12,12 @@ IMAGE_BYTES = 256 * MIB
 FilePath = str | os.PathLike[str]
 # An image file's bytes, or its path.
 ImageSource = bytes | bytearray | memoryview | FilePath
+# Is told how many images are done, and of how many.
+Progress = Callable[[int, int], None]
+
+
+def no_progress(done: int, total: int) -> None:
+    pass
 
 
 def read_file(source: ImageSource) -> bytes:

@@ -5,7 +5,16 @@ import sys
 import typer
 
 from lookalike import LookalikeError
-from lookalike_services.cli import search, serve
+from lookalike_services.cli import (
+    collections,
+    concepts,
+    evaluate,
+    index,
+    metadata,
+    search,
+    serve,
+    up,
+)
 from lookalike_services.cli.output import note
 
 app = typer.Typer(
@@ -16,9 +25,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
-for command in (search.search, search.duplicates):
-    app.command(rich_help_panel="Find")(command)
+app.command(rich_help_panel="Find")(search.search)
+app.command(rich_help_panel="Find")(search.duplicates)
+app.add_typer(concepts.app, name="concept", rich_help_panel="Find")
+app.command(rich_help_panel="Find")(evaluate.evaluate)
 
+app.command(rich_help_panel="Keep")(index.index)
+app.add_typer(metadata.app, name="metadata", rich_help_panel="Keep")
+app.add_typer(collections.app, name="collections", rich_help_panel="Keep")
+app.command(rich_help_panel="Keep")(collections.export)
+app.command("import", rich_help_panel="Keep")(collections.import_)
+
+app.command(rich_help_panel="Run")(up.up)
+app.command(rich_help_panel="Run")(collections.status)
 app.command(
     rich_help_panel="Run",
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from lookalike import Client, Collection, Not, Range, Under
-from lookalike.cells import parse_cell
 from lookalike.connection import DEFAULT_SERVER
+from lookalike.metadata.cells import parse_cell
 from lookalike.values import Scalar, Test
 from lookalike_services.cli.output import Format
 

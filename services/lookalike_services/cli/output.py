@@ -11,6 +11,8 @@ from enum import StrEnum
 from typing import Any
 
 import typer
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
 from rich.cells import cell_len
 
 # Controls, and the marks that reorder text.
@@ -57,6 +59,22 @@ def confirm(question: str, flag: str = "--yes") -> None:
     if not agreed:
         note(f"Nothing was changed. Give {flag} to go ahead without being asked.")
         raise typer.Exit(1)
+
+
+def as_plain(message: Message) -> dict[str, Any]:
+    plain = MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+    # Protobuf's JSON spells 64-bit numbers as text.
+    for field in message.DESCRIPTOR.fields:
+        value = getattr(message, field.name)
+        if field.type == field.TYPE_INT64:
+            plain[field.name] = value
+        elif field.message_type and field.name in plain:
+            plain[field.name] = (
+                as_plain(value) if isinstance(value, Message) else [*map(as_plain, value)]
+            )
+    return plain
 
 
 def print_json(value: object) -> None:

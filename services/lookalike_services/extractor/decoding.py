@@ -1,15 +1,16 @@
 """Reads image bytes into a `Picture`, or says why it cannot."""
 
+import warnings
 from datetime import datetime
 from io import BytesIO
 
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
-from PIL.TiffImagePlugin import TiffImageFile
 
 from lookalike_services import limits
 from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.extractor import containers
 from lookalike_services.extractor.picture import Picture
 from lookalike_services.extractor.rendering import to_eight_bits, to_srgb
 
@@ -31,6 +32,7 @@ SIDEWAYS = (5, 6, 7, 8)
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `decode` applies the project's own limit
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL")  # about broken metadata
 
 
 def decode(data: bytes) -> Picture:
@@ -52,11 +54,15 @@ def _unreadable(cause: str) -> ServiceError:
 
 def _open(data: bytes) -> Image.Image:
     """Reads the header only, and refuses what should not be decoded."""
+    if data.startswith(containers.PNG_SIGNATURE):
+        data = containers.essentials_of_png(data)
     try:
         image = Image.open(BytesIO(data), formats=FORMATS)
     except UnidentifiedImageError as error:
         raise _unreadable(_why_unidentified(data)) from error
-    if _is_raw(image, data):
+    if image.format == "HEIF":
+        containers.check_heif_is_whole(data)
+    if containers.is_raw(image, data):
         raise _unreadable("camera RAW files are not supported; export a JPEG")
     pixels = image.width * image.height
     check_limit(f"pixels in a picture of {image.width}x{image.height}", pixels, limits.IMAGE_PIXELS)
@@ -73,14 +79,6 @@ def _why_unidentified(data: bytes) -> str:
     return f"not an image in a supported format ({', '.join(FORMATS)})"
 
 
-def _is_raw(image: Image.Image, data: bytes) -> bool:
-    """Most RAW files are TIFFs whose first page, the one that Pillow would read, is a preview."""
-    if not isinstance(image, TiffImageFile):
-        return False
-    is_preview = image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
-    return bool(is_preview) or ExifTags.Base.DNGVersion in image.tag_v2 or data[8:11] == b"CR\x02"
-
-
 def _read(image: Image.Image) -> Picture:
     width, height = image.size
     factor = _reduction(image)
@@ -93,7 +91,8 @@ def _read(image: Image.Image) -> Picture:
         shown = shown.transpose(UPRIGHT[orientation])
     if orientation in SIDEWAYS:
         width, height = height, width
-    return Picture(np.asarray(shown), width, height, str(image.format), taken)
+    quantization = str(getattr(image, "quantization", ""))
+    return Picture(np.asarray(shown), width, height, str(image.format), taken, quantization)
 
 
 def _reduction(image: Image.Image) -> int:

@@ -22,6 +22,7 @@ class Picture:
     height: int
     format: str
     taken: str = ""  # ISO 8601 in the camera's local time, or empty
+    quantization: str = ""  # a JPEG's tables, which tell its encoder and quality
 
     @cached_property
     def small(self) -> Pixels:

@@ -33,6 +33,7 @@ def fingerprint(picture: Picture) -> bytes:
     ycrcb = cv2.cvtColor(picture.cells / 255, cv2.COLOR_RGB2YCrCb) * np.float32(255)
     chroma = cv2.resize(ycrcb[..., 1:], (CHROMA_SIDE, CHROMA_SIDE), interpolation=cv2.INTER_AREA)
     checksum = zlib.crc32(picture.rgb.data) | 1 if picture.format in LOSSLESS_FORMATS else 0
+    header = picture.width, picture.height, checksum, zlib.crc32(picture.quantization.encode())
     # Grey lies at 127.5 here, where the least noise would tip it from one level to the next.
     levels = ycrcb[..., 0].round().ravel(), np.floor(chroma + 1).clip(0, 255).ravel()
-    return np.array((picture.width, picture.height, checksum, *levels), FINGERPRINT).tobytes()
+    return np.array((*header, *levels), FINGERPRINT).tobytes()

@@ -5,7 +5,7 @@ from itertools import chain
 
 import grpc
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
 from lookalike.internal.v1.retriever_pb2 import InspectRequest
 from lookalike.v1 import archive_pb2 as messages
 from lookalike.v1.archive_pb2 import ArchiveEntry
@@ -77,7 +77,7 @@ class Archives(ArchiveServiceServicer):
             )
             yield ArchiveEntry(picture=picture)
         for name in store.concepts.names(collection):
-            data = store.concepts.export(collection, name)
+            data = (store.concepts.find(collection, name) or ConceptRecord()).SerializeToString()
             for start in range(0, len(data), limits.MIB):
                 piece = ArchiveEntry.ConceptPiece(name=name, data=data[start : start + limits.MIB])
                 yield ArchiveEntry(concept=piece)

@@ -3,10 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 
-from lookalike.internal.v1.learner_pb2_grpc import LearnerServiceStub
-
 from lookalike.internal.v1.extractor_pb2 import Extraction, ExtractRequest, Original
 from lookalike.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
+from lookalike.internal.v1.learner_pb2_grpc import LearnerServiceStub
 from lookalike_services import limits
 from lookalike_services.errors import Reason, ServiceError, check_limit
 from lookalike_services.orchestrator.retrievers import Retrievers

@@ -15,16 +15,20 @@ from lookalike_services.fingerprints import FINGERPRINT, LUMA_SIDE
 Records = NDArray[np.void]
 
 # How far a cell of a copy may stray, in levels of 255. Compression shifts even a flat area a
-# little. Its noise, and the blur of resizing, matter more the fewer pixels a cell spans.
+# little, and adds noise that averages out as the cell spans more pixels.
 FLAT_ERROR = 2
-COMPRESSION_ERROR = 16  # divided by the cell's side in pixels
-RESIZING_ERROR = 40  # likewise
+NOISE = 400  # divided by the cell's pixels
+MOST_NOISE = 12
+# Resizing also moves and blurs edges, by about this many of the smaller picture's pixels.
+DRIFT = 0.6
+FINE_DETAIL = 20  # the step assumed inside a cell, where its neighbours show none
 # All cells together may differ by this share of the picture's own contrast.
 CONTRAST_SHARE = 0.3
 
-ORDERINGS = 8
+# Pictures are put in this many orders, and in more while each still reveals new copies.
+FEWEST_ORDERINGS, MOST_ORDERINGS = 6, 32
 WINDOW = 6  # how many followers in each ordering a picture is compared with
-DIRECTIONS = 24
+DIRECTIONS = 32
 WITNESSES = 32  # a picture joins a group if it is a copy of each of this many largest members
 
 
@@ -41,8 +45,10 @@ def group(fingerprints: Pixels) -> list[Rows]:
     random = np.random.default_rng(0)
     projections = _project(records, random)
     parents = np.arange(len(records))
-    for _ in range(ORDERINGS):
-        _link_neighbours(records, _alike_together(projections, random), parents)
+    for ordering in range(1, MOST_ORDERINGS + 1):
+        order = np.lexsort((records["checksum"], *_tree_keys(projections, random)))
+        if not _link_neighbours(records, order, parents) and ordering >= FEWEST_ORDERINGS:
+            break
 
     areas = records["width"].astype(np.int64) * records["height"]
     linked = np.flatnonzero(np.bincount(parents)[parents] > 1)
@@ -76,8 +82,8 @@ def _project(records: Records, random: np.random.Generator) -> Floats:
     return projections
 
 
-def _alike_together(projections: Floats, random: np.random.Generator) -> Rows:
-    """The order of the leaves of a random projection tree.
+def _tree_keys(projections: Floats, random: np.random.Generator) -> tuple[Floats, Rows]:
+    """Each row's place in its leaf of a random projection tree, and that leaf.
 
     Each node splits at its own mean, so a crowd of near-identical pages is divided as finely as
     anything else, where buckets of a fixed width would leave all its pairs to be compared.
@@ -87,18 +93,25 @@ def _alike_together(projections: Floats, random: np.random.Generator) -> Rows:
         values = random.choice(projections)
         means = np.bincount(nodes, values) / np.bincount(nodes).clip(1)
         nodes = 2 * nodes + (values > means[nodes])
-    return np.lexsort((values, nodes))
+    return values, nodes
 
 
 @numba.njit(nogil=True, cache=True)
-def _link_neighbours(records: Records, order: Rows, parents: Rows) -> None:
-    """Unites the sets of copies that are close in `order`; each row then points at its root."""
+def _link_neighbours(records: Records, order: Rows, parents: Rows) -> bool:
+    """Unites the sets of copies that are close in `order`, and tells whether there were any.
+
+    Afterwards each row's parent is the root of its set.
+    """
+    united = False
     for position, row in enumerate(order):
         for other in order[position + 1 : position + 1 + WINDOW]:
-            if _is_copy(records[row], records[other]):
-                parents[_root(parents, other)] = _root(parents, row)
+            root, other_root = _root(parents, row), _root(parents, other)
+            if root != other_root and _is_copy(records[row], records[other]):
+                parents[other_root] = root
+                united = True
     for row in range(len(parents)):
         parents[row] = _root(parents, row)
+    return united
 
 
 @numba.njit(nogil=True, cache=True)
@@ -140,22 +153,59 @@ def _is_copy(a: Any, b: Any) -> bool:
     if a.checksum and b.checksum and not resized:
         return bool(a.checksum == b.checksum)  # nothing was lost, so nothing may differ
 
-    cell_side = np.sqrt(width * height) / LUMA_SIDE
-    error = FLAT_ERROR + (RESIZING_ERROR if resized else COMPRESSION_ERROR) / cell_side
-    if not (_agree(a.luma, b.luma, error) and _agree(a.chroma, b.chroma, error + 1)):
-        return False
-    contrast = min(a.luma.std(), b.luma.std())
-    if contrast < 1:  # a blank has only its colour to tell it by
-        return bool((a.luma == b.luma).all() and (a.chroma == b.chroma).all())
-    luma = a.luma.astype(np.float32) - b.luma
-    chroma = a.chroma.astype(np.float32) - b.chroma
-    tint = max(abs(luma.mean()), abs(chroma[::2].mean()), abs(chroma[1::2].mean()))
-    return bool(tint <= FLAT_ERROR and luma.std() <= CONTRAST_SHARE * contrast)
+    error = FLAT_ERROR + min(NOISE * LUMA_SIDE**2 / (width * height), MOST_NOISE)
+    if a.encoder and a.encoder == b.encoder and not resized:
+        error /= 2  # saving again at the same quality changes little; another shot or page does
+    drift = DRIFT * min(LUMA_SIDE / min(width, height), 0.5) if resized else 0
+    return (
+        _cells_agree(a.luma, b.luma, error, drift)
+        and _colours_agree(a.chroma, b.chroma, FLAT_ERROR + error)
+        and _wholes_agree(a, b)
+    )
 
 
 @numba.njit(nogil=True, cache=True)
-def _agree(cells: Pixels, others: Pixels, error: float) -> bool:
-    for cell in range(len(cells)):
-        if abs(np.int32(cells[cell]) - np.int32(others[cell])) > error:
+def _colours_agree(a: Pixels, b: Pixels, error: float) -> bool:
+    """No cell has another colour, and there is no tint over all of them."""
+    difference = a.astype(np.int32) - b
+    tint = max(abs(difference[::2].mean()), abs(difference[1::2].mean()))
+    return bool(tint <= FLAT_ERROR and np.abs(difference).max() <= error)
+
+
+@numba.njit(nogil=True, cache=True)
+def _wholes_agree(a: Any, b: Any) -> bool:
+    """Keeps faint pictures apart, which could otherwise differ entirely within the errors."""
+    contrast = min(_mean_and_spread(a.luma)[1], _mean_and_spread(b.luma)[1])
+    if contrast < 1:  # a blank has only its exact colour to tell it by
+        return bool((a.luma == b.luma).all() and (a.chroma == b.chroma).all())
+    shift, spread = _mean_and_spread(a.luma.astype(np.int32) - b.luma)
+    return abs(shift) <= FLAT_ERROR and spread <= CONTRAST_SHARE * contrast
+
+
+@numba.njit(nogil=True, cache=True)
+def _mean_and_spread(levels: NDArray[np.integer]) -> tuple[float, float]:
+    """In whole numbers, which vectorize, unlike Numba's own `std`."""
+    total = squares = 0
+    for cell in range(len(levels)):
+        total += int(levels[cell])
+        squares += int(levels[cell]) * int(levels[cell])
+    mean = total / len(levels)
+    return mean, np.sqrt(squares / len(levels) - mean * mean)
+
+
+@numba.njit(nogil=True, cache=True)
+def _cells_agree(a: Pixels, b: Pixels, error: float, drift: float) -> bool:
+    for cell in range(len(a)):
+        excess = abs(float(a[cell]) - float(b[cell])) - error
+        if excess > 0 and excess > drift * (FINE_DETAIL + min(_step(a, cell), _step(b, cell))):
             return False
     return True
+
+
+@numba.njit(nogil=True, cache=True)
+def _step(luma: Pixels, cell: int) -> float:
+    """From the darkest to the brightest of a cell and its neighbours."""
+    row, column = divmod(cell, LUMA_SIDE)
+    grid = luma.reshape(LUMA_SIDE, LUMA_SIDE)
+    around = grid[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+    return float(around.max() - around.min())

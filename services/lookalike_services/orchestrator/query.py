@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lookalike.internal.v1.learner_pb2 import MatchRequest
-
 from lookalike.internal.v1 import retriever_pb2 as internal
 from lookalike.internal.v1.extractor_pb2 import EmbedTextRequest
+from lookalike.internal.v1.learner_pb2 import MatchRequest
 from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike.v1.search_pb2 import Example, SearchRequest, Voting

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, Facts, ImageRecord
 from lookalike.v1.archive_pb2 import ArchiveEntry
 from lookalike_services import fingerprints, limits
 from lookalike_services.classifiers import CLASSIFIERS, PROFILES
@@ -57,8 +58,7 @@ class Restoration:
             if not last.HasField("end") or last.end.entry_count != count - 1:
                 raise damaged("it is cut off, or entries are missing")
             for name, data in self._concepts.items():
-                checks.check_name("concept", name)
-                self._store.concepts.restore(collection, name, bytes(data))
+                self._put_concept(name, bytes(data))
             collections.create(collection, replace=replace)
         finally:
             collections.end_draft(collection)
@@ -81,6 +81,14 @@ class Restoration:
         self._store.content.write(
             {r.sha256: p.content for r, p in zip(records, pictures, strict=True) if r.sha256}
         )
+
+    def _put_concept(self, name: str, data: bytes) -> None:
+        checks.check_name("concept", name)
+        try:
+            concept = ConceptRecord.FromString(data)
+        except DecodeError:
+            raise damaged(f"the concept {name!r} cannot be read") from None
+        self._store.concepts.update(self._collection, name, lambda _: concept)
 
     def _record(self, picture: ArchiveEntry.Picture) -> ImageRecord:
         image = picture.image

@@ -19,7 +19,7 @@ from lookalike.v1.search_pb2_grpc import add_SearchServiceServicer_to_server as 
 from lookalike_services.orchestrator.archive import Archives
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.collections import Collections
-from lookalike_services.orchestrator.concepts import ConceptServicer
+from lookalike_services.orchestrator.concepts import Concepts
 from lookalike_services.orchestrator.folders import Folders
 from lookalike_services.orchestrator.images import Images
 from lookalike_services.orchestrator.search import Search
@@ -36,6 +36,6 @@ def endpoints(settings: Settings) -> list[Endpoint]:
         Endpoint(Images(backend), add_images, images_pb2.DESCRIPTOR),
         Endpoint(Folders(backend.store), add_folders, folders_pb2.DESCRIPTOR),
         Endpoint(Search(backend), add_search, search_pb2.DESCRIPTOR),
-        Endpoint(ConceptServicer(backend), add_concepts, concepts_pb2.DESCRIPTOR),
+        Endpoint(Concepts(backend), add_concepts, concepts_pb2.DESCRIPTOR),
         Endpoint(Archives(backend), add_archives, archive_pb2.DESCRIPTOR),
     ]

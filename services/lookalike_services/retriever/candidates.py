@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lookalike_services.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.shard import Classifier
+from lookalike_services.vote.equation import errors_of
 
 # A classifier with less than this part of the greatest weight scores candidates but offers none.
 PROPOSING_WEIGHT = 0.25
@@ -53,9 +54,6 @@ def from_nearby_leaves(voters: list[Voter], allowed: Mask, count: int, also: Row
             if weight >= least
         ]
         rows = np.unique(np.concatenate([also, *proposals]))
-    errors = [
-        classifier.calibration.errors(query, classifier.leaves.similarities(query, rows))
-        for classifier, query, _ in voters
-    ]
+    errors = [errors_of(each.classifier.leaves.similarities(each.query, rows)) for each in voters]
     layers = [voter.classifier.leaves.layers(rows) for voter in voters]
     return Responses(rows, np.array(errors, np.float32), np.array(layers, np.uint8))

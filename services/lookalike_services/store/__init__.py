@@ -2,6 +2,7 @@
 
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store.collections import CollectionStore
+from lookalike_services.store.concepts import ConceptStore
 from lookalike_services.store.content import ContentStore
 from lookalike_services.store.database import Database
 from lookalike_services.store.generations import GenerationStore
@@ -17,4 +18,5 @@ class Store:
         self.content = ContentStore(self.database)
         self.images = ImageStore(self.database, self.content)
         self.collections = CollectionStore(self.database, self.images)
+        self.concepts = ConceptStore(self.database)
         self.generations = GenerationStore(self.database)

@@ -120,12 +120,14 @@ class Followers(Generic[V]):
     def all(self) -> list[Follower[V]]:
         return list(self._followers.values())
 
-    def follow(self) -> None:
-        """Catches up with every collection, so that callers seldom wait for that."""
+    def follow(self, is_wanted: Callable[[CollectionRecord], bool] = lambda _: True) -> None:
+        """Catches up with each collection that is held or wanted, so that callers seldom wait."""
         known = set(self._followers)
         lag = 0
         for collection in self._store.collections.all():
             known.discard(collection.id)
+            if collection.id not in self._followers and not is_wanted(collection):
+                continue
             follower = self.of(collection)
             if behind := follower.log.lag():
                 with follower.current():

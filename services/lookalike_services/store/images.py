@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
 from lookalike_services.errors import Reason, ServiceError
 from lookalike_services.fields import Feature
 from lookalike_services.rows import key_of
@@ -50,6 +50,12 @@ class Entry(NamedTuple):
         source = self.content if feature.field else self.record.vectors
         packed = source.get(feature.field or feature.name, b"")
         return packed if len(packed) == 2 * feature.dimensions else None
+
+    def example(self) -> ExampleRecord:
+        record = self.record
+        return ExampleRecord(
+            id=self.id, sha256=record.sha256, vectors=record.vectors, content=self.content
+        )
 
 
 # Takes an item's position and its current record, and returns the record to keep: None to

@@ -27,7 +27,7 @@ class ContentKeys(NamedTuple):
 
 class CollectionKeys(NamedTuple):
     folders: str  # id -> Folder
-    concepts: str  # name -> concept
+    concepts: str  # name -> ConceptRecord
     generation: str  # what describes the current generation
     maps: str  # that generation, as a list of pieces
     next_maps: str  # the pieces of one that is being written

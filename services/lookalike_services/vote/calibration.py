@@ -1,4 +1,4 @@
-"""How one classifier's raw vectors become unit vectors, and their similarities errors."""
+"""How one classifier's raw vectors become unit vectors that suit a collection."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,9 @@ from lookalike_services.classifiers import Scaling
 CENTRING = 0.99  # short of 1, so that a collection of identical images keeps a direction
 WHITENING = 0.3  # the power of the variance that is divided out; 0.5 would be all of it
 DAMPED_AXES = 64
-REPULSION = 0.4  # of the negative examples, against 1 for the positive ones
+# Against 1 for the positive examples:
+REPULSION = 0.3
+PULL_OF_WORDS = 4.0  # words lie far from all images, and need more to move the results as much
 
 
 def unit(vectors: Floats) -> Floats:
@@ -45,13 +47,11 @@ class Calibration:
         return unit(centred - (centred @ self.damping.T) @ self.damping)
 
     def aim(self, positives: Floats, negatives: Floats, words: Floats | None = None) -> Floats:
+        """One unit query from raw vectors. Words are not calibrated: the statistics are images'."""
         query = unit(self.apply(positives).sum(axis=0))
         if words is not None:
-            query = unit(query + unit(words))
+            query = unit(query + PULL_OF_WORDS * unit(words))
         return unit(query - REPULSION * unit(self.apply(negatives).sum(axis=0)))
-
-    def errors(self, query: Floats, similarities: Floats) -> Floats:
-        return np.clip((1 - similarities) / 2, 0, 1)
 
 
 def _damping(sample: Floats) -> Floats:

@@ -6,6 +6,11 @@ from numpy.typing import ArrayLike
 from lookalike_services.arrays import Floats
 
 
+def errors_of(similarities: Floats) -> Floats:
+    """QE in the default vote: the squared distance between unit vectors, scaled to [0, 1]."""
+    return np.clip((1 - similarities) / 2, 0, 1)
+
+
 def shares(errors: ArrayLike, layers: ArrayLike, depths: ArrayLike, weights: ArrayLike) -> Floats:
     """The terms of Eq. 1, `(1 - QE_gi) * LC_gi / LT_g`; their sum over axis 0 is the vote `v_i`.
 

@@ -8,7 +8,8 @@ POOL = 200
 NEIGHBOURS = 24
 DOUBLINGS = 4  # of the walk's length, from 1 step
 # The share of its error that an image can lose. Below 1, so that a copy stays ahead of them all.
-RELIEF = 0.8
+RELIEF = 0.9
+ROUNDING = 1e-5  # more than the noise of a matrix product, which must not part identical images
 
 
 def rerank(votes: Floats, vectors: Floats) -> Floats:
@@ -18,18 +19,22 @@ def rerank(votes: Floats, vectors: Floats) -> Floats:
     """
     similarities = np.ones((len(votes) + 1,) * 2, np.float32)
     similarities[1:, 1:] = vectors @ vectors.T
-    similarities[0, 1:] = similarities[1:, 0] = 2 * votes - 1  # undoes `Calibration.errors`
+    similarities[0, 1:] = similarities[1:, 0] = 2 * votes - 1  # undoes `equation.errors_of`
     reach = _diffuse(_links(similarities))
     lengths = np.sqrt(np.einsum("ij,ij->i", reach, reach))
     overlap = reach[1:] @ reach[0] / (lengths[1:] * lengths[0])
-    return np.asarray(votes + (1 - votes) * RELIEF * overlap, np.float32).clip(0, 1)
+    overlap = overlap.round(3)  # so that identical images still tie
+    # If even the best is far, as from words, votes differ little and must not be drowned.
+    relief = RELIEF * similarities[0, 1:].max(initial=0)
+    return np.asarray(votes + (1 - votes) * relief * overlap, np.float32).clip(0, 1)
 
 
 def _links(similarities: Floats) -> Floats:
     """A symmetric graph that ties each image to its nearest, the more strongly the nearer."""
     first_stranger = max(len(similarities) - NEIGHBOURS - 2, 0)
-    threshold = np.partition(similarities, first_stranger, axis=1)[:, first_stranger, None]
-    links = (similarities - threshold).clip(min=0) * np.square(np.square(similarities.clip(min=0)))
+    strangers = np.partition(similarities, first_stranger, axis=1)[:, first_stranger, None]
+    leads = (similarities - (strangers + ROUNDING)).clip(min=0)
+    links = leads * np.square(np.square(similarities.clip(min=0)))
     np.fill_diagonal(links, 0)
     links *= _inverse_root_degrees(links)[:, None]  # or dense clusters would outweigh sparse ones
     return np.asarray(links + links.T, np.float32)

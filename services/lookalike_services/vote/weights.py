@@ -24,7 +24,7 @@ def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
     """
     names = sorted(names)
     if not by:
-        shares = _shares({name: _default(name) for name in names})
+        shares = _shares({name: default_weight(name) for name in names})
         heaviest = max(shares.values(), default=0)
         return _shares({name: s for name, s in shares.items() if s >= NEGLIGIBLE * heaviest})
     if not all(0 <= weight < math.inf for weight in by.values()) or not any(by.values()):
@@ -38,14 +38,14 @@ def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
     return _shares(chosen)
 
 
-def _default(name: str) -> float:
+def default_weight(name: str) -> float:
     return CLASSIFIERS.get(name, CLASSIFIERS["dinov2"]).weight
 
 
 def _members(choice: str, names: list[str]) -> dict[str, float]:
     if choice in names:
         return {choice: 1.0}
-    if members := {name: _default(name) for name in names if group_of(name) == choice}:
+    if members := {name: default_weight(name) for name in names if group_of(name) == choice}:
         return _shares(members)
     groups = [group for group in GROUPS if group in map(group_of, names)]
     raise ServiceError(

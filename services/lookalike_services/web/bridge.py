@@ -101,13 +101,20 @@ def _parsed(text: bytes, request: Any) -> Any:
 
 def _attach(file: bytes, message: Any, path: str) -> None:
     """Sets the field at a path such as `images.0.data`."""
-    *parents, field = path.split(".")
+    *parents, last = path.split(".")
     try:
         for step in parents:
-            message = message[int(step)] if step.isdigit() else getattr(message, step)
-        setattr(message, field, file)
+            message = (
+                message[int(step)] if step.isdigit() else getattr(message, _field(message, step))
+            )
+        setattr(message, _field(message, last), file)
     except (AttributeError, LookupError, TypeError, ValueError):
         raise ServiceError(Reason.INVALID_REQUEST, f"{path} cannot hold a file") from None
+
+
+def _field(message: Any, name: str) -> Any:
+    """Only the contract's own names may reach getattr and setattr."""
+    return message.DESCRIPTOR.fields_by_name[name].name
 
 
 def _plain(message: Message) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import CompiledTokenizer, Padding, Tokenizer, Truncation
 
 from lookalike_services.arrays import Floats
@@ -20,9 +21,12 @@ def extract(picture: Picture) -> Floats:
 
 
 def embed_text(words: str) -> Floats:
+    return models.run("siglip", "text", tokenize(words))
+
+
+def tokenize(words: str) -> NDArray[np.int64]:
     """Only the first 63 tokens count, which is some 45 words."""
-    tokens = _tokenizer(models.folder_in_use("siglip")).encode(words).ids
-    return models.run("siglip", "text", np.array(tokens, np.int64))
+    return np.array(_tokenizer(models.folder_in_use("siglip")).encode(words).ids, np.int64)
 
 
 @cache

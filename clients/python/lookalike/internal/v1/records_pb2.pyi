@@ -8,6 +8,7 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
+import lookalike.v1.concepts_pb2
 import lookalike.v1.images_pb2
 import lookalike.v1.metadata_pb2
 import typing
@@ -202,3 +203,144 @@ class Facts(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["format", b"format", "height", b"height", "size", b"size", "taken", b"taken", "width", b"width"]) -> None: ...
 
 global___Facts = Facts
+
+@typing.final
+class ConceptRecord(google.protobuf.message.Message):
+    """What Redis holds of a concept. It needs nothing of the collection's images."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FACTS_FIELD_NUMBER: builtins.int
+    WRITTEN_RULES_FIELD_NUMBER: builtins.int
+    EXAMPLES_FIELD_NUMBER: builtins.int
+    TERMS_FIELD_NUMBER: builtins.int
+    BIAS_FIELD_NUMBER: builtins.int
+    written_rules: builtins.str
+    """The top of the tree, if someone wrote it."""
+    bias: builtins.float
+    @property
+    def facts(self) -> lookalike.v1.concepts_pb2.Concept:
+        """Without nodes and marks. Its `rules` are the tree."""
+
+    @property
+    def examples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExampleRecord]:
+        """In the order of their ids."""
+
+    @property
+    def terms(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ResemblanceTerm]:
+        """Resemblance, in log odds, is the bias plus these terms."""
+
+    def __init__(
+        self,
+        *,
+        facts: lookalike.v1.concepts_pb2.Concept | None = ...,
+        written_rules: builtins.str = ...,
+        examples: collections.abc.Iterable[global___ExampleRecord] | None = ...,
+        terms: collections.abc.Iterable[global___ResemblanceTerm] | None = ...,
+        bias: builtins.float = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["facts", b"facts"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["bias", b"bias", "examples", b"examples", "facts", b"facts", "terms", b"terms", "written_rules", b"written_rules"]) -> None: ...
+
+global___ConceptRecord = ConceptRecord
+
+@typing.final
+class ExampleRecord(google.protobuf.message.Message):
+    """A marked image, with a copy of what the learner reads of it."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class VectorsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.bytes = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    @typing.final
+    class ContentEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.bytes = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    ID_FIELD_NUMBER: builtins.int
+    YES_FIELD_NUMBER: builtins.int
+    OUTSIDE_FIELD_NUMBER: builtins.int
+    SHA256_FIELD_NUMBER: builtins.int
+    VECTORS_FIELD_NUMBER: builtins.int
+    CONTENT_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    yes: builtins.bool
+    outside: builtins.bool
+    """It came as bytes, and is not in the collection."""
+    sha256: builtins.bytes
+    @property
+    def vectors(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]:
+        """As in ImageRecord."""
+
+    @property
+    def content(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]:
+        """By NAME@VERSION."""
+
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        yes: builtins.bool = ...,
+        outside: builtins.bool = ...,
+        sha256: builtins.bytes = ...,
+        vectors: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
+        content: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["content", b"content", "id", b"id", "outside", b"outside", "sha256", b"sha256", "vectors", b"vectors", "yes", b"yes"]) -> None: ...
+
+global___ExampleRecord = ExampleRecord
+
+@typing.final
+class ResemblanceTerm(google.protobuf.message.Message):
+    """Arrays are little-endian float32."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLASSIFIER_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    CENTRE_FIELD_NUMBER: builtins.int
+    DAMPING_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    classifier: builtins.str
+    version: builtins.str
+    """Empty for a supplied classifier."""
+    centre: builtins.bytes
+    damping: builtins.bytes
+    direction: builtins.bytes
+    def __init__(
+        self,
+        *,
+        classifier: builtins.str = ...,
+        version: builtins.str = ...,
+        centre: builtins.bytes = ...,
+        damping: builtins.bytes = ...,
+        direction: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["centre", b"centre", "classifier", b"classifier", "damping", b"damping", "direction", b"direction", "version", b"version"]) -> None: ...
+
+global___ResemblanceTerm = ResemblanceTerm

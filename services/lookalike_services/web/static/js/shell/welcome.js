@@ -18,7 +18,7 @@ const orIndex = (first) => [`${first}, or run `, h("code", "lookalike index FOLD
 
 export function welcomeView(context) {
   const wanted = readAddress().get("collection");
-  const create = () => askForNewCollection(context);
+  const create = () => askForNewCollection(context, wanted ?? "default");
   const element = notice(
     "picture",
     wanted ? `There is no collection “${wanted}”` : "Welcome to Lookalike",
@@ -38,8 +38,8 @@ export function emptyCollectionView({ collection, readOnly }) {
   return { element };
 }
 
-export function askForNewCollection({ defaultProfile }) {
-  const name = h("input", { required: true, value: readAddress().get("view") ? "" : "default" });
+export function askForNewCollection({ defaultProfile }, suggestion = "") {
+  const name = h("input", { required: true, value: suggestion });
   const profile = select("Profile", PROFILES, defaultProfile);
   const fields = [
     field("Name", name),

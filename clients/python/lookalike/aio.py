@@ -1,0 +1,98 @@
+"""The SDK for asyncio. Each call runs the plain one in a thread, so the loop never waits."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from lookalike.client import Client
+from lookalike.collection import Collection
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+def _awaited(
+    method: Callable[Concatenate[Any, Parameters], Result],
+) -> Callable[Concatenate[Any, Parameters], Awaitable[Result]]:
+    async def call(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        return await asyncio.to_thread(method, self.blocking, *args, **kwargs)
+
+    call.__doc__ = method.__doc__
+    return call
+
+
+def _listed(
+    method: Callable[Concatenate[Any, Parameters], Iterable[Result]],
+) -> Callable[Concatenate[Any, Parameters], Awaitable[list[Result]]]:
+    def call(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> list[Result]:
+        return list(method(self, *args, **kwargs))
+
+    return _awaited(call)
+
+
+class AsyncCollection:
+    """`Collection`, with every method awaited. Those that yield return lists."""
+
+    def __init__(self, blocking: Collection) -> None:
+        self.blocking = blocking
+        self.name = blocking.name
+
+    add = _awaited(Collection.add)
+    add_many = _awaited(Collection.add_many)
+    classify = _awaited(Collection.classify)
+    concept = _awaited(Collection.concept)
+    concepts = _awaited(Collection.concepts)
+    count = _awaited(Collection.count)
+    delete = _awaited(Collection.delete)
+    delete_concept = _awaited(Collection.delete_concept)
+    duplicates = _awaited(Collection.duplicates)
+    export = _awaited(Collection.export)
+    find = _awaited(Collection.find)
+    get = _awaited(Collection.get)
+    images = _listed(Collection.images)
+    index = _awaited(Collection.index)
+    info = _awaited(Collection.info)
+    load_metadata = _awaited(Collection.load_metadata)
+    map = _awaited(Collection.map)
+    move = _awaited(Collection.move)
+    search = _awaited(Collection.search)
+    set_profile = _awaited(Collection.set_profile)
+    suggest = _awaited(Collection.suggest)
+    teach = _awaited(Collection.teach)
+    thumbnail = _awaited(Collection.thumbnail)
+    train = _awaited(Collection.train)
+    unit_images = _listed(Collection.unit_images)
+    update = _awaited(Collection.update)
+    update_many = _awaited(Collection.update_many)
+
+
+def _opening(
+    method: Callable[Concatenate[Any, Parameters], Collection],
+) -> Callable[Concatenate[Any, Parameters], Awaitable[AsyncCollection]]:
+    def call(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> AsyncCollection:
+        return AsyncCollection(method(self, *args, **kwargs))
+
+    return _awaited(call)
+
+
+class AsyncClient:
+    """Takes the arguments of `Client`. A call that is cancelled still runs to its end."""
+
+    def __init__(self, server: str | None = None, **options: Any) -> None:
+        self.blocking = Client(server, **options)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def collection(self, name: str = "default") -> AsyncCollection:
+        return AsyncCollection(self.blocking.collection(name))
+
+    close = _awaited(Client.close)
+    collections = _awaited(Client.collections)
+    create_collection = _opening(Client.create_collection)
+    delete_collection = _awaited(Client.delete_collection)
+    import_collection = _opening(Client.import_collection)
+    status = _awaited(Client.status)

@@ -1,0 +1,181 @@
+"""One run of indexing: compares a folder with a collection, and makes the changes."""
+
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from lookalike.errors import Failure, LookalikeError
+from lookalike.files import Progress, read_file
+from lookalike.images import ImageCalls, failure_of
+from lookalike.metadata.apply import MetadataReport
+from lookalike.mirror.folders import identify
+from lookalike.mirror.plan import Known, Plan, make_plan
+from lookalike.scan import FoundFile, Scan, as_text
+from lookalike.upload import Write, send_in_batches
+from lookalike.v1 import images_pb2 as pb
+from lookalike.v1.folders_pb2 import ListFoldersRequest, PutFolderRequest
+from lookalike.v1.folders_pb2_grpc import FolderServiceStub
+
+# Removal is "mass" if it takes all of a folder's images, most and more than a few, or many.
+FEW_IMAGES = 5
+MANY_IMAGES = 200
+
+
+@dataclass
+class IndexReport:
+    """Counts of images. `skipped` counts the files that are no pictures, by extension."""
+
+    added: int = 0
+    updated: int = 0
+    moved: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    skipped: dict[str, int] = field(default_factory=dict)
+    failed: list[Failure] = field(default_factory=list)
+    metadata: MetadataReport | None = None
+
+
+class Mirror:
+    def __init__(
+        self, collection: ImageCalls, scan: Scan, prefix: str | None, share: tuple[int, int]
+    ) -> None:
+        self._collection = collection
+        self._scan = scan
+        self._share = share
+        self._stub = FolderServiceStub(collection.connection.channel)
+        request = ListFoldersRequest(collection=collection.name)
+        self._folders = collection.connection.call(self._stub.ListFolders, request).folders
+        images = _images_by_folder(collection)
+        self.folder = identify(scan, prefix, self._folders, images)
+        self._known = images.pop(self.folder.id, {})
+        self._report = IndexReport(skipped=dict(scan.skipped), failed=list(scan.failed))
+        self._files = self._files_by_id({id: key for key, ids in images.items() for id in ids})
+
+    def is_mine(self, id: str) -> bool:
+        """Whether an image falls to this share."""
+        index, shares = self._share
+        return shares == 1 or zlib.crc32(id.encode()) % shares == index
+
+    def run(self, allow_mass_removal: bool, keep_missing: bool, progress: Progress) -> IndexReport:
+        plan = make_plan(self._scan, self._files, self._known)
+        gone = [] if keep_missing else plan.gone
+        if not allow_mass_removal:
+            self._refuse_mass_removal(len(gone))
+        if self.folder not in self._folders:
+            request = PutFolderRequest(collection=self._collection.name, folder=self.folder)
+            self._collection.connection.call(self._stub.PutFolder, request)
+
+        # A rename may cross shares, so the first makes them all.
+        if self._share[0] == 0:
+            self._move(plan.moves)
+        self._touch([id for id in plan.touched if self.is_mine(id)])
+        self._send([id for id in plan.send if self._is_mine_to_send(id, plan)], progress)
+        self._report.removed = self._delete([id for id in gone if self.is_mine(id)])
+        unchanged = self._files.keys() - plan.send - plan.moves.keys()
+        self._report.unchanged = sum(map(self.is_mine, unchanged))
+        return self._report
+
+    def _files_by_id(self, owners: dict[str, str]) -> dict[str, FoundFile]:
+        paths = {folder.id: os.fsdecode(folder.path) for folder in self._folders}
+        files: dict[str, FoundFile] = {}
+        for file in self._scan.files:
+            id = self.folder.prefix + as_text(file.relative)
+            if id not in owners and id not in files:
+                files[id] = file
+                continue
+            other_folder = paths.get(owners.get(id, ""))
+            holder = f"a file of {other_folder}" if other_folder else "another image"
+            message = f"{holder} has this id; give this folder a --prefix, such as 'name/'"
+            if other_folder and not self._known:
+                raise LookalikeError("ID_TAKEN", f"{id}: {message}")
+            self._report.failed.append(Failure(id, "ID_TAKEN", message))
+        return files
+
+    def _refuse_mass_removal(self, gone: int) -> None:
+        had = len(self._known)
+        if gone and (gone == had or gone > min(max(had / 2, FEW_IMAGES), MANY_IMAGES)):
+            raise LookalikeError(
+                "MASS_REMOVAL",
+                f"{gone:,} of the {had:,} images from {self._scan.root} have no file there any "
+                "more, as if a drive were missing or swapped",
+            )
+
+    def _is_mine_to_send(self, id: str, plan: Plan) -> bool:
+        waits_for_move = id in plan.moves or id in plan.vacated
+        return self._share[0] == 0 if waits_for_move else self.is_mine(id)
+
+    def _move(self, moves: dict[str, str]) -> None:
+        # Where names were swapped or shifted, an image steps aside before another takes its id.
+        aside = {old: f"{old} (moving)" for old in moves.values() if old in moves}
+        steps = [
+            pb.ImageMove(id=old, new_id=aside[old], file=self._facts(new))
+            for new, old in moves.items()
+            if old in aside
+        ]
+        list(self._write(steps, self._collection._move))
+        self._delete([new for new in moves if new in self._known and new not in aside])
+        steps = [
+            pb.ImageMove(id=aside.get(old, old), new_id=new, file=self._facts(new))
+            for new, old in moves.items()
+        ]
+        self._report.moved = len(list(self._write(steps, self._collection._move)))
+
+    def _touch(self, ids: list[str]) -> None:
+        updates = (pb.ImageUpdate(id=id, file=self._facts(id)) for id in ids)
+        list(self._write(updates, self._collection._update))
+
+    def _send(self, ids: list[str], progress: Progress) -> None:
+        report = self._report
+        earlier_failures = len(report.failed)
+        progress(0, len(ids))
+        for id in self._write(self._read(ids), self._collection._add):
+            if id in self._known:
+                report.updated += 1
+            else:
+                report.added += 1
+            failures = len(report.failed) - earlier_failures
+            progress(report.added + report.updated + failures, len(ids))
+        progress(len(ids), len(ids))
+
+    def _read(self, ids: list[str]) -> Iterator[pb.NewImage]:
+        for id in ids:
+            try:
+                yield pb.NewImage(id=id, data=read_file(self._files[id].path), file=self._facts(id))
+            except LookalikeError as error:
+                self._report.failed.append(Failure.of(id, error))
+
+    def _delete(self, ids: list[str]) -> int:
+        return self._collection._delete(ids, self.folder.id)
+
+    def _write(
+        self, writes: Iterable[Write], send: Callable[[list[Write]], Iterable[pb.Result]]
+    ) -> Iterator[str]:
+        """Yields the ids that were written, and reports the others."""
+        for result in send_in_batches(writes, send):
+            if result.HasField("failure"):
+                self._report.failed.append(failure_of(result))
+            else:
+                yield result.id
+
+    def _facts(self, id: str) -> pb.File:
+        file = self._files[id]
+        return pb.File(
+            folder_id=self.folder.id,
+            relative_path=os.fsencode(file.relative),
+            modified_ns=file.modified_ns,
+            identity=file.identity,
+        )
+
+
+def _images_by_folder(collection: ImageCalls) -> dict[str, dict[str, Known]]:
+    """Images that came from no folder are under the empty id."""
+    images: dict[str, dict[str, Known]] = defaultdict(dict)
+    for image in collection._list():
+        file = image.file
+        relative = os.fsdecode(file.relative_path)
+        images[file.folder_id][image.id] = Known(
+            relative, image.size, file.modified_ns, file.identity, image.sha256, image.outdated
+        )
+    return images

@@ -1,0 +1,89 @@
+"""`lookalike up`."""
+
+import os
+import secrets
+import shlex
+import signal
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+import typer
+
+from lookalike import Client, LookalikeError
+from lookalike.keys import key_path
+from lookalike_services.cli.index import open_for_indexing, print_index_report
+from lookalike_services.cli.output import Format, note, print_hits, say
+from lookalike_services.cli.progress import progress_bar
+from lookalike_services.cli.serve import read_settings, start_errors_shown
+
+
+def up(
+    folder: Annotated[
+        Path | None, typer.Argument(exists=True, file_okay=False, help="A folder to index.")
+    ] = None,
+    data_dir: Annotated[
+        Path, typer.Option(envvar="LOOKALIKE_DATA_DIR", help="Where collections are kept.")
+    ] = platformdirs.user_data_path("lookalike"),  # noqa: B008
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Of the gRPC API.")] = 50051,
+    web_port: Annotated[int, typer.Option(min=1, max=65535, help="Of the web page.")] = 8080,
+    profile: Annotated[
+        str | None, typer.Option(help="Of new collections: classic, visual (default) or text.")
+    ] = None,
+    models: Annotated[
+        Path | None, typer.Option(help="A folder of model weights, instead of a download.")
+    ] = None,
+) -> None:
+    """Start Lookalike on this machine, for you alone, until Ctrl-C."""
+    from lookalike_services.cli.local.stack import running_stack
+    from lookalike_services.extractor.profiles import prepare_profile
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with start_errors_shown(), suppress(KeyboardInterrupt):
+        given = {"profile": profile, "models": models}
+        settings = read_settings(**{name: value for name, value in given.items() if value})
+        prepare_profile(settings, settings.profile)
+        # The page's key is printed, so it lasts only for this run.
+        key, page_key = _owners_key(), secrets.token_urlsafe(24)
+        typer.echo("Starting. The first start compiles for this machine and takes longer.")
+        with running_stack(
+            settings, data_dir.absolute(), (port, web_port), [key, page_key], typer.echo
+        ):
+            typer.echo(f"API:      127.0.0.1:{port}\nData:     {data_dir}")
+            typer.echo(f"Web page: http://127.0.0.1:{web_port}/#key={page_key}")
+            if folder:
+                with Client(f"127.0.0.1:{port}", api_key=key) as client:
+                    _index_and_show(client, folder, profile)
+            typer.echo("Serving until Ctrl-C.")
+            while True:
+                signal.pause()
+
+
+def _index_and_show(client: Client, folder: Path, profile: str | None) -> None:
+    """Whatever goes wrong here, the server stays up."""
+    started = time.monotonic()
+    try:
+        photos = open_for_indexing(client, "default", profile)
+        with progress_bar("Indexing") as progress:
+            report = photos.index(folder, progress=progress)
+        print_index_report(report, time.monotonic() - started)
+        if first := next(photos.images(), None):
+            say(f"$ lookalike search --limit 5 --id {shlex.quote(first.id)}")
+            print_hits(photos.search(id=first.id, limit=5).hits, False, Format.table, False)
+    except LookalikeError as error:
+        note(f"The folder was not indexed: {error}. See `lookalike index --help`.")
+
+
+def _owners_key() -> str:
+    path = key_path()
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Owner-only from the start, and linked whole, so that of two first starts one wins.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            print(secrets.token_urlsafe(32), file=draft, flush=True)
+            os.link(draft.name, path)
+    return path.read_text().strip()

@@ -1,0 +1,40 @@
+"""A concept's ranking of a collection."""
+
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike.internal.v1.records_pb2 import ConceptRecord
+from lookalike_services.arrays import Rows
+from lookalike_services.learner.attributes import Images
+from lookalike_services.learner.gallery import Gallery
+from lookalike_services.learner.parser import parse_rules
+from lookalike_services.learner.resemblance import log_odds
+from lookalike_services.learner.tree import CUT_OFF, Verdicts, judge
+
+
+class Ranking(NamedTuple):
+    rows: Rows  # best first
+    verdicts: Verdicts  # by row
+
+    def at_least(self, probability: float) -> Rows:
+        return self.rows[self.verdicts.probabilities[self.rows] >= probability]
+
+    def doubtful(self, count: int) -> Rows:
+        """The last matches and the first that are none, by turns."""
+        border = len(self.at_least(CUT_OFF))
+        pairs = zip_longest(self.rows[:border][::-1][:count], self.rows[border:][:count])
+        return np.array([row for row in chain(*pairs) if row is not None][:count], np.intp)
+
+
+def images_in(gallery: Gallery, concept: ConceptRecord) -> Images:
+    return Images(gallery.summaries, log_odds(concept, gallery, np.arange(len(gallery.rows.ids))))
+
+
+def rank(gallery: Gallery, concept: ConceptRecord) -> Ranking:
+    row_of = gallery.rows.row_of
+    rows = np.array([row_of[image_id] for image_id in sorted(row_of)], np.intp)
+    verdicts = judge(parse_rules(concept.facts.rules), images_in(gallery, concept), rows)
+    order = np.lexsort((-verdicts.fits[rows], -verdicts.probabilities[rows]))
+    return Ranking(rows[order], verdicts)

@@ -1,0 +1,144 @@
+"""ID3 on binarized attributes, which it takes from a given set or invents as it goes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookalike_services.arrays import Mask, Rows
+from lookalike_services.learner.attributes import (
+    Attribute,
+    Images,
+    Named,
+    Proportion,
+    Shape,
+    Values,
+)
+from lookalike_services.learner.binarization import Split, binarize, informativity
+from lookalike_services.learner.colours import BASIC, SKIN, Basic
+from lookalike_services.learner.invention import Inventor, compose
+from lookalike_services.learner.measures import FOURIER, PLACEMENT, SHAPES, SIDE, TEXTURES
+from lookalike_services.learner.tree import DEEPEST, Branch, Leaf, Tree, decide
+
+MAJORITY = 0.9
+LEAST_MINORITY = 1 / 3  # a rarer class is weighted up to this share
+NEW_COLOURS = 2  # for each node and part of the picture
+# The share of its informativity that an attribute loses at the root, for each unit of its cost.
+THRIFT = 0.03
+
+_BOTH = (False, True)
+_GENERAL: tuple[Attribute, ...] = (
+    *(Proportion(Basic(name), middle) for name in BASIC for middle in _BOTH),
+    Named("colour similarity"),
+    Named("edge points"),
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    given: tuple[Attribute, ...] = ()
+    places: tuple[bool, ...] = ()  # where colours are invented: in the middle or not
+    inherited: int = 3  # how many of a node's best colours its children optimize further
+    composed: bool = False
+    shapes: tuple[str, ...] = ()  # measured on the region of a node's best colour
+
+
+MANUAL = Recipe(
+    (
+        *_GENERAL,
+        *(Proportion(SKIN, middle) for middle in _BOTH),
+        *(Shape(name, SKIN) for name in PLACEMENT | FOURIER),
+    )
+)
+INVENTED = Recipe(_GENERAL, places=_BOTH)
+READABLE = Recipe(
+    (
+        *_GENERAL,
+        Named("edge points", middle=True),
+        *(Named(name, middle) for name in TEXTURES for middle in _BOTH),
+    ),
+    places=_BOTH,
+    shapes=(*PLACEMENT, *SHAPES),
+)
+
+
+class Inducer:
+    """Grows trees from some of the same images, and measures each given attribute once."""
+
+    def __init__(self, images: Images, recipe: Recipe) -> None:
+        self._images = images
+        self._recipe = recipe
+        everything = np.arange(len(images.summaries))
+        self._given = {each: each.measure(images, everything) for each in recipe.given}
+
+    def grow(self, rows: Rows, yes: Mask, depth: int, room: int) -> Tree:
+        """A subtree for this depth, with at most `room` tests."""
+        self._random = np.random.default_rng(0)
+        self._room = room
+        return self._grow(rows, _weights(yes), depth, ())
+
+    def _grow(
+        self, rows: Rows, weights: Values, depth: int, inherited: Sequence[Proportion]
+    ) -> Tree:
+        share = weights[weights > 0].sum() / np.abs(weights).sum()
+        # Laplace's estimate, so that a leaf of few examples is less sure.
+        leaf = Leaf(round(100 * (len(rows) * share + 1) / (len(rows) + 2)))
+        if max(share, 1 - share) > MAJORITY or self._room <= 0 or depth >= DEEPEST:
+            return leaf
+        split, colours = self._choose(rows, weights, depth, inherited)
+        if split is None:
+            return leaf
+        self._room -= 1
+        condition = ((split.test,),)
+        holds = decide(condition, self._images, rows).holds
+        then, otherwise = (
+            self._grow(rows[side], weights[side], depth + 1, colours) for side in (holds, ~holds)
+        )
+        return Branch(condition, then, otherwise)
+
+    def _choose(
+        self, rows: Rows, weights: Values, depth: int, inherited: Sequence[Proportion]
+    ) -> tuple[Split | None, list[Proportion]]:
+        """The best test, and the colours to hand down."""
+        measured = {attribute: values[rows] for attribute, values in self._given.items()}
+        invented = {
+            each: each.measure(self._images, rows)
+            for each in self._invent(rows, weights, inherited)
+        }
+        colours = sorted(invented, key=lambda each: -informativity(invented[each], weights))
+        derived: list[Attribute] = []
+        if colours:
+            derived += [Shape(name, colours[0].colour) for name in self._recipe.shapes]
+            if self._recipe.composed and (mix := compose(colours[0], invented, weights)):
+                derived.append(mix)
+        measured |= invented | {each: each.measure(self._images, rows) for each in derived}
+        splits = filter(None, (binarize(*item, weights) for item in measured.items()))
+
+        def worth(split: Split) -> float:
+            return split.informativity * (1 - THRIFT * split.test.attribute.cost / (1 + depth))
+
+        return max(splits, key=worth, default=None), colours[: self._recipe.inherited]
+
+    def _invent(
+        self, rows: Rows, weights: Values, inherited: Sequence[Proportion]
+    ) -> list[Proportion]:
+        found = []
+        for place in self._recipe.places:
+            inventor = Inventor(self._images.summaries[rows], weights, place, self._random)
+            found += [inventor.optimize(old.colour.rgb) for old in inherited if old.middle == place]
+            found += inventor.invent(NEW_COLOURS)
+        return found
+
+
+def warm_up() -> None:
+    """Compiles every kernel, or loads it from Numba's cache."""
+    summaries = np.random.default_rng(0).integers(0, 256, (8, 3, SIDE, SIDE), np.uint8)
+    rows = np.arange(len(summaries))
+    Inducer(Images(summaries), INVENTED).grow(rows, rows % 2 == 0, depth=0, room=1)
+
+
+def _weights(yes: Mask) -> Values:
+    """Without these, 5 yes against 200 no would already be a majority at the root."""
+    rare = yes if yes.mean() < 0.5 else ~yes
+    boost = LEAST_MINORITY / (1 - LEAST_MINORITY) * (~rare).sum() / max(rare.sum(), 1)
+    return np.where(yes, 1.0, -1.0) * np.where(rare, max(boost, 1), 1)

@@ -1,0 +1,72 @@
+"""Finds the direction that parts a few marked points from the rest.
+
+This is least squares with a graph Laplacian as a further penalty: scores must be near 1 on yes
+marks and near 0 on the others, and must change little from a point to its neighbours. The last
+lets unmarked images show how far a concept reaches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike_services.arrays import Floats, Mask
+
+RIDGE = 0.3
+SMOOTHNESS = 2.0
+NEIGHBOURS = 6
+STRANGER_WEIGHT = 0.05  # most random images are no examples, but not all
+# A misjudged mark weighs this much more in the next of these many rounds.
+INSISTENCE, ROUNDS = 4, 4
+CUT = 0.47  # of the way from the other points' mean score to the yes marks'
+STEEPNESS = 6  # log odds over that whole way
+
+
+class Line(NamedTuple):
+    """`points @ direction + bias` are log odds."""
+
+    direction: Floats
+    bias: float
+
+
+class Regression:
+    def __init__(self, points: Floats, yes: Mask, strangers: Mask, *, smooth: bool) -> None:
+        """The marks are the first points. `strangers` tells which of the others are random."""
+        self._points = points
+        self._yes = yes
+        self._strangers = strangers
+        self._kernel = points @ points.T + 1
+        self._penalty = RIDGE * np.eye(len(points), dtype=np.float32)
+        if smooth and len(points) > 2 * NEIGHBOURS:
+            self._penalty += SMOOTHNESS * _laplacian(self._kernel - 1) @ self._kernel
+
+    def fit(self, known: Mask) -> Line:
+        """From the marks that are `known`."""
+        targets = np.concatenate([self._yes, np.zeros(len(self._strangers))], dtype=np.float32)
+        given = np.concatenate([known, STRANGER_WEIGHT * self._strangers], dtype=np.float32)
+        weights = given.copy()
+        for _ in range(ROUNDS):
+            system = weights[:, None] * self._kernel + self._penalty
+            factors = np.linalg.solve(system, weights * targets)
+            scores = self._kernel @ factors
+            high, low = (_mean(scores, given * side) for side in (targets, 1 - targets))
+            cut = low + CUT * (high - low)
+            misjudged = np.flatnonzero(known & ((scores[: len(known)] >= cut) != self._yes))
+            if not len(misjudged):
+                break
+            weights[misjudged] *= INSISTENCE
+        scale = STEEPNESS / max(high - low, 1e-3)
+        return Line(scale * factors @ self._points, scale * (float(factors.sum()) - cut))
+
+
+def _mean(values: Floats, weights: Floats) -> float:
+    return float(values @ weights / (weights.sum() or 1))
+
+
+def _laplacian(similarities: Floats) -> Floats:
+    """Of the graph that links each point to its nearest, scaled to a mean degree of 1."""
+    np.fill_diagonal(similarities, -1)
+    least = np.partition(similarities, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS, None]
+    links = np.where(similarities >= least, similarities.clip(min=0), 0)
+    links += links.T
+    degrees = links.sum(axis=1)
+    return np.asarray((np.diag(degrees) - links) / (degrees.mean() or 1), np.float32)

@@ -1,0 +1,100 @@
+"""Resemblance to a concept's examples, by the classifiers of the default vote."""
+
+import numpy as np
+
+from lookalike.internal.v1.records_pb2 import ConceptRecord, ResemblanceTerm
+from lookalike_services.arrays import Floats, Mask, Rows
+from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.learner.attributes import CHUNK
+from lookalike_services.learner.gallery import Gallery
+from lookalike_services.learner.regression import Line, Regression
+from lookalike_services.vote.calibration import Calibration
+from lookalike_services.vote.weights import weights
+
+CALIBRATION_SAMPLE = 512
+STRANGERS = 200
+CANDIDATES = 300  # the likeliest matches, among which the concept's border lies
+NO_VECTOR = -20.0  # the log odds of an image that lacks one
+
+
+def log_odds(concept: ConceptRecord, gallery: Gallery, rows: Rows) -> Floats:
+    """Depends on the concept and the image alone, so one from outside gets the same answer."""
+    odds = np.full(len(rows), concept.bias, np.float32)
+    for term in concept.terms:
+        centre, damping, direction = (
+            np.frombuffer(part, "<f4") for part in (term.centre, term.damping, term.direction)
+        )
+        calibration = Calibration(centre, damping.reshape(-1, len(centre)))
+        for start in range(0, len(rows), CHUNK):
+            vectors = gallery.vectors(term.classifier, rows[start : start + CHUNK])
+            odds[start : start + CHUNK] += calibration.apply(vectors) @ direction
+    return np.nan_to_num(odds, nan=NO_VECTOR)
+
+
+def is_outdated(concept: ConceptRecord, gallery: Gallery) -> bool:
+    """Whether it was learnt from vectors that the collection no longer has."""
+    versions = gallery.collection.versions
+    return any(
+        term.classifier not in gallery.features or term.version != versions.get(term.classifier, "")
+        for term in concept.terms
+    )
+
+
+class ResemblanceLearner:
+    def __init__(self, gallery: Gallery, unmarked: Rows, marks: Gallery, yes: Mask) -> None:
+        self._gallery = gallery
+        names = [name for name in gallery.features if gallery.all_have(name) & marks.all_have(name)]
+        if not names:
+            message = "resemblance needs a classifier whose vector all images and examples have"
+            raise ServiceError(Reason.INVALID_EXAMPLES, message)
+        self._weights = weights(names, {})
+        marked = np.arange(len(marks))
+        self._calibrations = {}
+        for name in self._weights:
+            sample = gallery.vectors(name, unmarked[:CALIBRATION_SAMPLE])
+            if len(sample) < STRANGERS:
+                sample = np.vstack([sample, marks.vectors(name, marked)])
+            self._calibrations[name] = Calibration.fit(sample, gallery.features[name].scaling)
+
+        def regression(others: Rows, *, smooth: bool) -> Regression:
+            points = np.vstack([self._points(marks, marked), self._points(gallery, others)])
+            return Regression(points, yes, np.isin(others, unmarked[:STRANGERS]), smooth=smooth)
+
+        others = unmarked
+        if len(unmarked) > STRANGERS + CANDIDATES:
+            first = regression(unmarked[:STRANGERS], smooth=False).fit(np.ones_like(yes))
+            odds = log_odds(self._stored(first), gallery, unmarked)
+            chosen = np.union1d(np.argsort(-odds, kind="stable")[:CANDIDATES], range(STRANGERS))
+            others = unmarked[chosen]
+        self._regression = regression(others, smooth=True)
+
+    def learn(self, known: Mask) -> ConceptRecord:
+        """A record of the terms and the bias, from the marks that are `known`."""
+        return self._stored(self._regression.fit(known))
+
+    def _points(self, gallery: Gallery, rows: Rows) -> Floats:
+        """Joined so that a dot product is the weighted sum of the classifiers' similarities."""
+        return np.hstack(
+            [
+                self._calibrations[name].apply(gallery.vectors(name, rows)) * weight**0.5
+                for name, weight in self._weights.items()
+            ]
+        )
+
+    def _stored(self, line: Line) -> ConceptRecord:
+        ends = np.cumsum([len(each.centre) for each in self._calibrations.values()])
+        terms = [
+            ResemblanceTerm(
+                classifier=name,
+                version=self._gallery.collection.versions.get(name, ""),
+                centre=_packed(self._calibrations[name].centre),
+                damping=_packed(self._calibrations[name].damping),
+                direction=_packed(direction * self._weights[name] ** 0.5),
+            )
+            for name, direction in zip(self._weights, np.split(line.direction, ends), strict=False)
+        ]
+        return ConceptRecord(terms=terms, bias=line.bias)
+
+
+def _packed(array: Floats) -> bytes:
+    return array.astype("<f4").tobytes()

@@ -1,0 +1,157 @@
+"""Learns a concept's tree from its examples, below any rules that it was told."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from lookalike.internal.v1.records_pb2 import ConceptRecord
+from lookalike.v1 import concepts_pb2
+from lookalike_services.arrays import Mask, Rows
+from lookalike_services.fields import SUMMARY
+from lookalike_services.learner import induction
+from lookalike_services.learner.attributes import Images
+from lookalike_services.learner.gallery import Gallery
+from lookalike_services.learner.lessons import faulty
+from lookalike_services.learner.parser import parse_rules
+from lookalike_services.learner.resemblance import ResemblanceLearner, log_odds
+from lookalike_services.learner.rules import write_rules
+from lookalike_services.learner.tree import (
+    CUT_OFF,
+    MOST_TESTS,
+    Branch,
+    Leaf,
+    Tree,
+    decide,
+    judge,
+    nodes,
+    tests,
+    uses_resemblance,
+)
+
+RECIPES = {
+    concepts_pb2.ATTRIBUTES_MANUAL: induction.MANUAL,
+    concepts_pb2.ATTRIBUTES_INVENTED: induction.INVENTED,
+    concepts_pb2.ATTRIBUTES_READABLE: induction.READABLE,
+    concepts_pb2.ATTRIBUTES_RESEMBLANCE: induction.READABLE,
+}
+# Resemblance is itself learnt as a probability, so its thresholds are not learnt again.
+BY_RESEMBLANCE = parse_rules("""
+    if at least 75% resemblance: match (98%)
+    else if at least 50% resemblance: match (75%)
+    else if at least 30% resemblance: no match (20%)
+    else: no match (1%)
+""")
+SAMPLE = 200  # unmarked images, which show the effective size and stand in for missing marks
+FEWEST_STAND_INS = 30
+FOLDS = 5
+
+
+class Teacher:
+    def __init__(self, concept: ConceptRecord, gallery: Gallery) -> None:
+        examples = list(concept.examples)
+        self._concept = concept
+        self._gallery = gallery
+        self._marks = gallery.like_this(examples)
+        self._yes = np.array([example.yes for example in examples], np.bool_)
+        self._unmarked = gallery.unmarked(examples)
+        # The marks are the first rows of what trees are grown on, and the sample the rest.
+        self._sample = self._unmarked[:SAMPLE]
+        self._summaries = np.concatenate([self._marks.summaries, gallery.summaries[self._sample]])
+        self._top: Tree | None = None
+        if concept.written_rules:
+            self._top = parse_rules(concept.written_rules)
+        elif concept.facts.attributes == concepts_pb2.ATTRIBUTES_RESEMBLANCE:
+            self._top = BY_RESEMBLANCE
+        self._resembles = self._top is not None and uses_resemblance(self._top)
+        self._check_examples()
+
+    def teach(self, *, as_written: bool, validate: bool) -> None:
+        """Fills in the concept's tree, resemblance and facts."""
+        concept, facts = self._concept, self._concept.facts
+        everything = np.ones_like(self._yes)
+        resemblance, images = self._images(everything)
+        tree = self._top if as_written and self._top else self._grow(images, everything)
+        concept.MergeFrom(resemblance)
+        facts.classifiers.extend(term.classifier for term in concept.terms)
+        facts.rules = _preface(list(facts.classifiers)) + write_rules(tree)
+        facts.written = bool(concept.written_rules)
+        facts.yes_count, facts.no_count = int(self._yes.sum()), int((~self._yes).sum())
+        facts.size = sum(isinstance(node, Branch) for node in nodes(tree))
+        depths = judge(tree, images, np.arange(len(self._summaries))).depths
+        facts.effective_size = depths.mean() if len(depths) else 0
+        if validate and not as_written and facts.yes_count > 1:
+            facts.accuracy = self._cross_validate()
+
+    def _check_examples(self) -> None:
+        if self._top is not None and not self._resembles:
+            return
+        if not self._yes.any():
+            raise faulty("a concept needs a yes example, or rules that do not ask for resemblance")
+        if self._yes.all() and not len(self._unmarked):
+            raise faulty("give a no example, since the collection has no other image to tell from")
+        blank = [example.id for example in self._concept.examples if SUMMARY not in example.content]
+        if blank and self._top is None:
+            raise faulty("these attributes need pictures, and these examples have none", blank)
+
+    def _images(self, known: Mask) -> tuple[ConceptRecord, Images]:
+        if not self._resembles:
+            return ConceptRecord(), Images(self._summaries)
+        learnt = self._resemblance.learn(known)
+        of_marks = log_odds(learnt, self._marks, np.arange(len(self._marks)))
+        of_sample = log_odds(learnt, self._gallery, self._sample)
+        return learnt, Images(self._summaries, np.concatenate([of_marks, of_sample]))
+
+    def _grow(self, images: Images, known: Mask) -> Tree:
+        top = self._top or Leaf(0)
+        self._room = MOST_TESTS - len(tests(top))
+        needs_stand_ins = self._top is not None or self._yes[known].all()
+        used = np.concatenate([known, np.full(len(self._sample), needs_stand_ins)])
+        return self._refine(top, images, np.flatnonzero(used), 0)
+
+    def _refine(self, tree: Tree, images: Images, rows: Rows, depth: int) -> Tree:
+        """Grows a subtree from each leaf that misjudges a mark."""
+        if isinstance(tree, Branch):
+            holds = decide(tree.condition, images, rows).holds
+            then = self._refine(tree.then, images, rows[holds], depth + 1)
+            otherwise = self._refine(tree.otherwise, images, rows[~holds], depth + 1)
+            return Branch(tree.condition, then, otherwise)
+        marks = rows[rows < len(self._yes)]
+        if (self._yes[marks] == tree.matches).all():
+            return tree
+        # Unmarked images speak for the leaf, or a single mark would overturn it.
+        stand_ins = rows[len(marks) :][: max(FEWEST_STAND_INS, 2 * len(marks))]
+        yes = np.concatenate([self._yes[marks], np.full(len(stand_ins), tree.matches)])
+        grown = self._inducer.grow(np.concatenate([marks, stand_ins]), yes, depth, self._room)
+        self._room -= len(tests(grown))
+        return grown
+
+    def _cross_validate(self) -> float:
+        folds = np.empty(len(self._yes), np.intp)
+        shuffled = np.random.default_rng(0).permutation(len(folds))
+        folds[shuffled[np.argsort(self._yes[shuffled], kind="stable")]] = (
+            np.arange(len(folds)) % FOLDS
+        )
+        right = 0
+        for fold in np.unique(folds):
+            _, images = self._images(known := folds != fold)
+            held_out = np.flatnonzero(~known)
+            probabilities = judge(self._grow(images, known), images, held_out).probabilities
+            right += np.count_nonzero((probabilities[held_out] >= CUT_OFF) == self._yes[held_out])
+        return right / len(folds)
+
+    @cached_property
+    def _resemblance(self) -> ResemblanceLearner:
+        return ResemblanceLearner(self._gallery, self._unmarked, self._marks, self._yes)
+
+    @cached_property
+    def _inducer(self) -> induction.Inducer:
+        facts = self._concept.facts
+        recipe = replace(RECIPES[facts.attributes], composed=facts.composed)
+        return induction.Inducer(Images(self._summaries), recipe)
+
+
+def _preface(classifiers: list[str]) -> str:
+    if not classifiers:
+        return ""
+    return f"# Resemblance is likeness to the yes examples, by {', '.join(classifiers)}.\n"

@@ -1,0 +1,100 @@
+"""Checks a caller's lesson, and turns the image files in it into what the learner reads."""
+
+import hashlib
+from collections.abc import Sequence
+
+from lookalike.internal.v1.learner_pb2 import Subject
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ExampleRecord
+from lookalike.v1 import concepts_pb2 as messages
+from lookalike.v1.concepts_pb2 import Attributes, Lesson, Mark
+from lookalike_services import limits
+from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.fields import SUMMARY, vector_fields
+from lookalike_services.orchestrator.backend import Backend, original_of
+from lookalike_services.orchestrator.checks import check_id, invalid, unknown_image
+
+Request = (
+    messages.TeachConceptRequest
+    | messages.GetConceptRequest
+    | messages.FindMatchesRequest
+    | messages.SuggestExamplesRequest
+    | messages.ClassifyImageRequest
+)
+
+
+def subject_of(backend: Backend, request: Request) -> Subject:
+    collection = backend.store.collections.get(request.collection)
+    subject = Subject(collection=collection, concept=request.concept)
+    if isinstance(request, messages.TeachConceptRequest):
+        lesson = request.lesson
+    elif request.HasField("draft"):
+        lesson = request.draft
+    else:
+        return subject
+    _check(lesson)
+    files = [mark for mark in lesson.marks if mark.data and mark.answer != Mark.ANSWER_FORGET]
+    subject.files.extend(_extracted(backend, collection, files))
+    marks = [
+        Mark(id=_digest(mark) if mark.data else mark.id, answer=mark.answer)
+        for mark in lesson.marks
+        if not mark.data or mark.answer == Mark.ANSWER_FORGET
+    ]
+    lesson.ClearField("marks")
+    subject.lesson.CopyFrom(lesson)
+    subject.lesson.marks.extend(marks)
+    return subject
+
+
+def example_to_classify(
+    backend: Backend, collection: CollectionRecord, request: messages.ClassifyImageRequest
+) -> ExampleRecord:
+    fields = _fields(collection)
+    if request.HasField("data"):
+        [content] = backend.read_outside([original_of(request.data)], fields)
+        return ExampleRecord(id="outside", content=content)
+    if not (entries := backend.store.images.entries(collection, [request.id], fields)):
+        raise unknown_image(collection, request.id)
+    return entries[0].example()
+
+
+def _check(lesson: Lesson) -> None:
+    check_limit("marks in a lesson", len(lesson.marks), limits.MARKS)
+    check_limit("bytes of rules", len(lesson.rules.encode()), limits.RULES_BYTES)
+    if lesson.attributes not in Attributes.values():
+        raise invalid(f"there is no set of attributes with the number {lesson.attributes}")
+    for mark in lesson.marks:
+        if mark.id or not mark.data:
+            check_id(mark.id)
+        if mark.answer not in (Mark.ANSWER_YES, Mark.ANSWER_NO, Mark.ANSWER_FORGET):
+            raise invalid(f"the mark of {mark.id!r} needs an answer")
+
+
+def _extracted(
+    backend: Backend, collection: CollectionRecord, marks: Sequence[Mark]
+) -> list[ExampleRecord]:
+    originals = [original_of(mark.data) for mark in marks]
+    extractions = backend.extract(originals, _fields(collection), query=True)
+    examples = []
+    for mark, original, extraction in zip(marks, originals, extractions, strict=True):
+        name = mark.id or original.sha256.hex()
+        if extraction.HasField("failure"):
+            message = f"the example {name!r} cannot be read: {extraction.failure.message}"
+            raise ServiceError(Reason.INVALID_EXAMPLES, message)
+        examples.append(
+            ExampleRecord(
+                id=name,
+                yes=mark.answer == Mark.ANSWER_YES,
+                outside=True,
+                sha256=original.sha256,
+                content=extraction.fields,
+            )
+        )
+    return examples
+
+
+def _digest(mark: Mark) -> str:
+    return hashlib.sha256(mark.data).hexdigest()
+
+
+def _fields(collection: CollectionRecord) -> list[str]:
+    return [SUMMARY, *vector_fields(collection).values()]

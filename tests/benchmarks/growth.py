@@ -1,0 +1,61 @@
+"""How time and memory grow when a collection grows tenfold."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from lookalike import Range, Under
+from tests.benchmarks.measuring import fresh_stack, p50, print_table, seconds
+from tests.benchmarks.photos import real_photos, write_photos
+
+
+def measure(stack, client, folder, size, added, empty):
+    photos = client.collection("default")
+    figures = {"Indexing, ms a new image": 1000 * seconds(photos.index, folder) / added}
+    figures["Indexing it unchanged, s"] = seconds(photos.index, folder)
+    images = list(photos.images())
+    ids = [image.id for image in images[:: size // 300]]
+    middle = sorted(image.size for image in images)[len(images) // 2]
+    for name, where in (
+        ("no filter", None),
+        ("half pass the filter", {"size": Range(above=middle)}),
+        ("1,000 pass the filter", {"folder": Under("003")}),
+    ):
+        search = p50(lambda each, where=where: photos.search(id=each, where=where), ids)
+        figures[f"Search by id, {name}, p50 ms"] = search
+    figures["Duplicates, s"] = seconds(photos.duplicates)
+    photos.teach("sample", yes=ids[:5], no=ids[5:10])
+    figures["Find a concept, p50 ms"] = p50(photos.find, ["sample"] * 5)
+    figures["Redis, KB an image"] = stack.redis().info("memory")["used_memory"] / size / 1000
+
+    archive = folder.with_name(f"{size}.lookalike")
+    figures["Export, s"] = seconds(stack.run, "export", archive, check=True)
+    figures["Import, s"] = seconds(stack.run, "import", archive, "--collection", "copy", check=True)
+    client.delete_collection("copy")
+    stack.stop()
+    figures["Restart, s"] = seconds(stack.start)
+    for role, before in empty.items():
+        held = stack.child(role).memory_info().rss - before
+        figures[f"{role.title()}, KB an image"] = held / size / 1000
+    return figures
+
+
+def main(size, profile):
+    with tempfile.TemporaryDirectory() as scratch, fresh_stack(profile) as stack:
+        empty = {role: stack.child(role).memory_info().rss for role in ("retriever", "learner")}
+        with stack.client() as client:
+            client.create_collection("default")
+            columns = []
+            for numbers in (range(size // 10), range(size // 10, size)):
+                folder = write_photos(Path(scratch, "photos"), real_photos(), numbers)
+                columns.append(measure(stack, client, folder, numbers.stop, len(numbers), empty))
+    small, large = columns
+    rows = [(name, small[name], large[name], large[name] / small[name]) for name in small]
+    print_table([f"Profile `{profile}`", f"{size // 10:,} images", f"{size:,}", "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--profile", default="visual")
+    main(**vars(parser.parse_args()))

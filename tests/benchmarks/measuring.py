@@ -1,0 +1,42 @@
+"""Timing and reporting for the benchmarks."""
+
+import tempfile
+import time
+from contextlib import contextmanager
+
+import numpy as np
+
+from tests.stack import Stack
+
+
+@contextmanager
+def fresh_stack(profile):
+    with tempfile.TemporaryDirectory() as folder, Stack(folder, profile) as stack:
+        yield stack
+
+
+def seconds(call, *arguments, **options):
+    started = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def latencies(call, inputs):
+    """In milliseconds, after a first call that is not counted."""
+    call(inputs[0])
+    return np.array([1000 * seconds(call, each) for each in inputs])
+
+
+def p50(call, inputs):
+    return float(np.median(latencies(call, inputs)))
+
+
+def print_table(header, rows):
+    def cell(value):
+        if isinstance(value, float):
+            return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        return f"{value:,}" if isinstance(value, int) else value
+
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(cell, row)), "|", flush=True)
+    print()

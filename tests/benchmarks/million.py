@@ -1,0 +1,46 @@
+"""Search by id among supplied vectors, as a whole call, beside an exact scan in process."""
+
+import argparse
+
+import numpy as np
+
+from lookalike import NewImage
+from tests.benchmarks.embeddings import invent, real_embeddings
+from tests.benchmarks.measuring import fresh_stack, p50, print_table, seconds
+
+
+def main(size):
+    vectors = invent(real_embeddings(), size)
+    queries = np.random.default_rng(0).choice(size, 200, replace=False).tolist()
+
+    def scan(row):
+        return set(np.argpartition(vectors @ vectors[row], -11)[-11:].tolist()) - {row}
+
+    with fresh_stack("vectors") as stack, stack.client() as client:
+        points = client.create_collection("points")
+        entries = (
+            NewImage(str(row), vectors={"mine": vector}) for row, vector in enumerate(vectors)
+        )
+        loading = seconds(points.add_many, entries) + seconds(points.train)
+        exact = p50(scan, queries[:50])
+        rows = []
+        for vote in ("default", "plain"):
+
+            def search(row, vote=vote):
+                return {int(hit.id) for hit in points.search(id=str(row), vote=vote).hits}
+
+            ours = p50(search, queries)
+            shared = float(np.mean([len(search(row) & scan(row)) / 10 for row in queries]))
+            rows.append((vote, ours, exact, exact / ours, shared))
+        header = "Lookalike p50, ms", "NumPy p50, ms", "Times as fast", "Of the exact 10 found"
+        print_table([f"Vote, {size:,} vectors", *header], rows)
+        redis = stack.redis().info("memory")["used_memory"]
+        retriever = stack.child("retriever").memory_info().rss
+        print(f"Adding and training took {loading:.0f} s. ", end="")
+        print(f"Redis held {redis / 1e9:.2f} GB and the retriever {retriever / 1e9:.2f} GB.\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=1_000_000)
+    main(parser.parse_args().size)

@@ -1,0 +1,94 @@
+"""The map, duplicates, uploads, and what the page shows while there is nothing to show."""
+
+import re
+import uuid
+
+from playwright.sync_api import expect
+
+from tests.browser.driving import drop, expect_first, press, saved_csv, tiles, visit
+from tests.browser.scenes import scene
+from tests.pictures import picture
+
+
+def test_the_map_zooms_down_to_the_images(page, stack, gallery):
+    visit(page, stack, gallery, view="map")
+    page.get_by_label("Classifier").select_option("hsv16")
+    units = page.get_by_role("group", name="Units").get_by_role("link")
+    expect(units.first).to_have_attribute("href", re.compile("hsv16"))
+    counts = [int(text) for text in page.locator(".units .verdict").all_inner_texts()]
+    assert len(counts) > 1
+    assert sum(counts) == 240
+
+    crumbs = page.get_by_role("navigation", name="Layers").get_by_role("link")
+    while units.count():
+        counts = [int(text) for text in page.locator(".units .verdict").all_inner_texts()]
+        depth = crumbs.count()
+        units.nth(counts.index(max(counts))).click()
+        expect(crumbs).to_have_count(depth + 1)
+    expect(tiles(page).first).to_have_attribute("aria-setsize", str(max(counts)))
+
+    crumbs.first.click()
+    expect(units.first).to_be_visible()
+
+
+def test_a_link_into_an_older_map_starts_from_the_top(page, stack, gallery):
+    visit(page, stack, gallery, view="map", generation=999, unit=3)
+    expect(page.get_by_text("trained again")).to_be_visible()
+    expect(page.get_by_role("group", name="Units")).to_be_visible()
+
+
+def test_duplicates_stand_side_by_side_with_paths_and_sizes(page, stack, photos, tmp_path):
+    photos.add("other.png", picture(2))
+    visit(page, stack, photos, view="duplicates")
+    expect(page.get_by_role("heading", name="No duplicates")).to_be_visible()
+
+    (tmp_path / "large.png").write_bytes(picture(1, (600, 400)))
+    (tmp_path / "small.jpg").write_bytes(picture(1, (300, 200), "JPEG"))
+    photos.index(tmp_path)
+    press(page, "Pictures have changed: look again")
+    large, small = (page.get_by_role("figure").nth(place) for place in range(2))
+    expect(large).to_contain_text(f"Largest{tmp_path / 'large.png'}600 \N{MULTIPLICATION SIGN} 400")
+    expect(small).to_contain_text(f"Resized{tmp_path / 'small.jpg'}")
+    assert large.bounding_box()["y"] == small.bounding_box()["y"]
+    assert [int(row["bytes"]) for row in saved_csv(page)] == [
+        (tmp_path / name).stat().st_size for name in ("large.png", "small.jpg")
+    ]
+
+
+def test_a_collection_is_created_and_filled_by_dropping_files(page, stack, client):
+    wanted = client.collection(f"new-{uuid.uuid4().hex}")
+    visit(page, stack, wanted)
+    press(page, "Create a collection")
+    press(page, "Create")
+    expect(page.get_by_role("heading", name="This collection is empty")).to_be_visible()
+
+    drop(page, "Add to", {"a.png": scene(0, "red"), "b.png": scene(1, "red"), "c.png": b"text"})
+    expect(page.get_by_text("Added 2 pictures, but not 1")).to_be_visible()
+    expect(page.locator(".upload li")).to_contain_text("c.png")
+    expect_first(page, ["uploads/a.png", "uploads/b.png"])
+
+    drop(page, "Add to", {"a.png": scene(0, "blue"), "b.png": scene(1, "red")})
+    expect_first(page, ["uploads/a (2).png", "uploads/a.png", "uploads/b.png"])
+    expect(page.get_by_text("Added 2 pictures", exact=True)).to_be_visible()
+    assert wanted.count() == 3
+
+
+def test_indexing_by_another_client_shows_as_it_goes(page, stack, photos):
+    photos.add("0.png", picture(0))
+    visit(page, stack, photos)
+    expect(tiles(page)).to_have_count(1)
+    photos.add("1.png", picture(1), vectors={"own": [1.0, 0.0]})
+    expect(page.get_by_role("status")).to_contain_text("Indexing: 2 pictures")
+    expect(tiles(page)).to_have_count(2)
+    expect(page.get_by_role("status")).to_contain_text("own has seen 50%")
+
+
+def test_an_outage_says_what_to_do_and_passes(page, stack, gallery):
+    visit(page, stack, gallery)
+    expect(tiles(page).first).to_be_visible()
+    page.context.set_offline(True)
+    tiles(page).first.click()
+    expect(page.get_by_role("alert")).to_contain_text("Check that Lookalike is still running")
+    page.context.set_offline(False)
+    press(page, "Try again")
+    expect(tiles(page).first.locator(".verdict")).to_be_visible()

@@ -1,0 +1,150 @@
+"""Who gets in, and that people's text stays text."""
+
+import http.client
+import json
+import socket
+import subprocess
+import threading
+from contextlib import ExitStack, closing
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driving import press, saved_csv, tiles, visit
+from tests.pictures import picture
+from tests.stack import LOOKALIKE, eventually, free_port
+
+READ_ONLY_KEY = "a-key-that-only-reads"
+
+
+@pytest.fixture
+def serve_web(stack):
+    """Starts another orchestrator with these keys, and returns the port of a page in front of it."""
+
+    def start(**keys):
+        api, web = free_port(), free_port()
+        inherited = stack.child("orchestrator").environ()
+        environment = {**inherited, "LOOKALIKE_API_KEYS": "", **keys}
+        environment["LOOKALIKE_SERVER"] = f"127.0.0.1:{api}"
+        for role, port in (("orchestrator", api), ("web", web)):
+            command = [*LOOKALIKE, "serve", role, "--listen", f"127.0.0.1:{port}"]
+            process = running.enter_context(subprocess.Popen(command, env=environment))
+            running.callback(process.terminate)
+        eventually(lambda: is_open(api) and is_open(web))
+        return web
+
+    with ExitStack() as running:
+        yield start
+
+
+def is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def post(port, method, body="{}", key="", **headers):
+    """Returns the reason of the failure, or None."""
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request(
+            "POST", f"/api/{method}", body, {"Authorization": f"Bearer {key}", **headers}
+        )
+        return json.load(connection.getresponse()).get("failure", {}).get("reason")
+
+
+def test_the_printed_address_signs_in_and_loses_its_key(page, stack, gallery):
+    hosts = set()
+    page.on(
+        "request", lambda request: hosts.add(urlsplit(request.url.removeprefix("blob:")).netloc)
+    )
+    visit(page, stack, gallery)
+    expect(tiles(page).first).to_be_visible()
+    assert "key=" not in page.url
+    assert not page.context.cookies()
+    assert hosts - {""} == {f"127.0.0.1:{stack.web_port}"}
+
+    press(page, "Sign out")
+    expect(page.get_by_label("API key")).to_be_visible()
+    for wrong in ("not-the-key-of-this-server", "ключ"):
+        page.get_by_label("API key").fill(wrong)
+        press(page, "Sign in")
+        expect(page.get_by_role("alert")).to_have_text("This API key is not valid.")
+    page.get_by_label("API key").fill(stack.key)
+    press(page, "Sign in")
+    expect(page.get_by_label("Collection", exact=True)).to_be_visible()
+
+
+def test_a_read_only_key_grants_only_reading(page, serve_web, gallery):
+    port = serve_web(LOOKALIKE_READ_ONLY_KEYS=READ_ONLY_KEY)
+    page.goto(f"http://127.0.0.1:{port}/#key={READ_ONLY_KEY}&collection=gallery&like=red/00.png")
+    expect(tiles(page).first).to_be_visible()
+    expect(page.get_by_text("Read-only")).to_be_visible()
+    expect(page.get_by_role("button", name="Add pictures")).to_have_count(0)
+    body = '{"collection": "gallery"}'
+    assert post(port, "DeleteCollection", body, READ_ONLY_KEY) == "READ_ONLY_KEY"
+    assert post(port, "GetCollection", body) == "KEY_REQUIRED"
+
+
+def test_other_sites_get_nothing_even_from_a_server_without_keys(page, serve_web, photos, tmp_path):
+    port = serve_web()
+    photos.add("a.png", picture(0))
+    page.goto(f"http://127.0.0.1:{port}/#collection={photos.name}")
+    expect(tiles(page)).to_have_count(1)
+
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as other_site:
+        threading.Thread(target=other_site.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{other_site.server_port}/")
+        other_site.shutdown()
+    outcomes = page.evaluate(
+        """([url, body]) => Promise.all([{mode: "no-cors"}, {headers: {Authorization: "Bearer x"}}]
+          .map(how => fetch(url, {method: "POST", body, ...how}).then(r => r.status, () => 0)))""",
+        [f"http://127.0.0.1:{port}/api/DeleteCollection", json.dumps({"collection": photos.name})],
+    )
+    assert outcomes == [0, 0]
+    assert photos.count() == 1
+    assert post(port, "ListCollections") is None
+    assert post(port, "ListCollections", Host=f"rebound.example:{port}") == "KEY_REQUIRED"
+
+
+@pytest.mark.parametrize(
+    ("method", "body", "reason"),
+    [
+        ("Nothing", "{}", "INVALID_REQUEST"),
+        ("Search", "{", "INVALID_REQUEST"),
+        ("Search", "7", "INVALID_REQUEST"),
+        ("Search", b"\xff", "INVALID_REQUEST"),
+        ("Search", '{"pageSize": "many"}', "INVALID_REQUEST"),
+        ("Search?file=like.3.data", "{}\nbytes", "INVALID_REQUEST"),
+        ("Search?file=__class__.DESCRIPTOR", "{}\nbytes", "INVALID_REQUEST"),
+        ("thumbnails", "{}\n" * 30, "LIMIT_EXCEEDED"),
+    ],
+)
+def test_a_malformed_request_is_refused_with_a_reason(stack, method, body, reason):
+    assert post(stack.web_port, method, body, stack.key) == reason
+
+
+def test_a_request_past_the_limit_is_refused_unread(stack):
+    too_long = {"Content-Length": str(2**30)}
+    assert post(stack.web_port, "AddImages", key=stack.key, **too_long) == "LIMIT_EXCEEDED"
+
+
+def test_names_and_metadata_stay_text(page, stack, client):
+    markup = '<img src=x onerror="alert(1)"> & #?=%'
+    odd = client.create_collection(markup, profile="classic")
+    odd.add(markup, picture(0), {"__proto__": markup, "=1+1": '@SUM(1), "a"\nb', "debt": -5})
+    odd.add("=cmd()", picture(1))
+    visit(page, stack, odd)
+    expect(page.get_by_label("Collection", exact=True)).to_have_value(markup)
+
+    first, second = saved_csv(page)
+    assert (first["id"], second["id"]) == (markup, "'=cmd()")
+    assert (first["metadata.=1+1"], first["metadata.debt"]) == ('\'@SUM(1), "a"\nb', "-5")
+
+    press(page, "Details")
+    expect(page.get_by_role("definition").filter(has_text=markup)).to_have_count(2)
+    page.get_by_role("link", name="Find similar").click()
+    expect(page.get_by_role("heading", name=markup)).to_be_visible()
+    expect(page.locator("img[src=x]")).to_have_count(0)

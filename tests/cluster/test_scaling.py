@@ -1,0 +1,95 @@
+"""Shards and replicas change how much the product can do, but not what it answers."""
+
+from pathlib import PurePosixPath
+from statistics import mean
+
+from lookalike import NewImage
+from tests.cluster.deployment import use_every_service
+from tests.pictures import picture
+from tests.stack import eventually
+
+
+def precision_at_5(client, folder):
+    photos = client.create_collection("precision", profile="classic")
+    photos.index(folder)
+    photos.train()
+    precision = 100 * mean(
+        sum(hit.id.startswith(f"{PurePosixPath(image.id).parent}/") for hit in hits) / 5
+        for image in photos.images()
+        for hits in [photos.search(id=image.id, limit=5).hits]
+    )
+    client.delete_collection("precision")
+    return precision
+
+
+def total(replicas, metric, **labels):
+    return sum(replica.metric(metric, **labels) for replica in replicas)
+
+
+def test_two_shards_are_as_precise_as_one_process(cluster, client, data):
+    with cluster.client() as sharded:
+        two, one = (precision_at_5(each, data / "msrc_v2") for each in (sharded, client))
+    print(f"P@5 on msrc_v2: {two:.2f} with two shards, {one:.2f} with one process")
+    assert abs(two - one) <= 0.5
+
+
+def test_data_spreads_over_shards_and_redis_nodes(cluster, redis_nodes):
+    def sizes():
+        replicas = [*cluster["retriever-0-of-2"], *cluster["retriever-1-of-2"]]
+        return [replica.metric("lookalike_index_images") for replica in replicas]
+
+    with cluster.client() as client:
+        images = sum(collection.image_count for collection in client.collections())
+    eventually(lambda: sum(sizes()) == 2 * images)
+    first, twin, second, _ = sizes()
+    assert first == twin and min(first, second) > images / 4
+    assert all(node.client.dbsize() > 50 for node in redis_nodes)
+
+
+def test_only_one_replica_trains_a_generation(cluster):
+    with cluster.client() as client:
+        collection = client.create_collection("trained-once")
+        collection.add_many(NewImage(str(seed), picture(seed)) for seed in range(100))
+        # Left alone, all four replicas find training due at about the same time.
+        eventually(lambda: client.status("trained-once").generation == 1)
+        collection.train()
+        client.delete_collection("trained-once")
+
+    def trainings():
+        events = [event for replica in cluster for event in replica.events()]
+        return [e for e in events if e["event"] == "trained" and e["collection"] == "trained-once"]
+
+    assert len(eventually(trainings)) == 1
+
+
+def test_another_number_of_shards_needs_no_indexing_or_training(cluster, pictures):
+    pictures.train()
+    extracted = total(cluster["extractor"], "lookalike_feature_cache_total")
+    three = [*cluster.launch_retrievers(3), cluster.launch_orchestrator(3, "other")]
+    cluster.admit(*three)
+    with cluster.client("other") as client:
+        resharded = client.collection(pictures.name)
+        assert [image.id for image in resharded.images()] == [i.id for i in pictures.images()]
+        for seed in range(10):
+            query = {"id": f"{seed}.png", "vote": "paper"}
+            assert resharded.search(**query).ids == pictures.search(**query).ids
+    assert total(three, "lookalike_trainings_total") == 0
+    assert total(cluster["extractor"], "lookalike_feature_cache_total") == extracted
+    cluster.stop(*three)
+
+
+def test_calls_reach_every_replica_also_those_added_later(cluster, pictures):
+    with cluster.channel() as channel:
+        use_every_service(channel, pictures.name)
+        names = ("orchestrator", "extractor", "retriever-1-of-2")
+        added = [cluster.another(cluster[name][0]) for name in names]
+        cluster.admit(*added)
+        before = {replica: replica.metric("lookalike_calls_total") for replica in cluster}
+
+        def all_were_called():
+            for _ in range(4):
+                use_every_service(channel, pictures.name)
+            return all(each.metric("lookalike_calls_total") > before[each] for each in cluster)
+
+        eventually(all_were_called, 120)
+    cluster.stop(*added)

@@ -1,0 +1,32 @@
+"""The Compose file, as Compose reads it."""
+
+import pytest
+
+from tests.tools import run
+
+
+def test_it_does_not_start_without_keys(compose_config):
+    with pytest.raises(AssertionError, match=r"run docker/keys\.sh first"):
+        compose_config()
+
+
+def test_keys_are_made_once_and_kept_private(docker_folder):
+    run(docker_folder / "keys.sh")
+    keys = (docker_folder / ".env").read_text()
+    run(docker_folder / "keys.sh")
+    assert (docker_folder / ".env").read_text() == keys
+    assert (docker_folder / ".env").stat().st_mode & 0o077 == 0
+    assert len({line.partition("=")[2] for line in keys.splitlines()}) == 4
+
+
+def test_only_the_api_and_the_page_are_published_and_only_on_loopback(
+    docker_folder, compose_config
+):
+    run(docker_folder / "keys.sh")
+    services = compose_config()["services"]
+    published = {
+        (name, port["host_ip"]) for name in services for port in services[name].get("ports", [])
+    }
+    assert published == {("orchestrator", "127.0.0.1"), ("web", "127.0.0.1")}
+    assert all(service["read_only"] for service in services.values())
+    assert not services["web"]["networks"].keys() & services["redis"]["networks"].keys()

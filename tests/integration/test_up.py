@@ -1,0 +1,94 @@
+"""`lookalike up`: who can reach it, and how it starts, recovers and ends."""
+
+import signal
+import socket
+import stat
+from pathlib import Path
+
+import grpc
+import psutil
+import pytest
+
+from lookalike import Client, NewImage
+from lookalike.internal.v1.retriever_pb2 import SelectRequest
+from lookalike.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
+from tests.pictures import picture
+from tests.refusals import refused
+from tests.stack import Stack, eventually, free_port
+
+
+def family(stack):
+    return psutil.Process(stack.process.pid).children(recursive=True)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_it_is_closed_to_other_users(stack):
+    settings = stack.child("retriever").environ()
+    sockets = Path(settings["LOOKALIKE_LISTEN"].removeprefix("unix:")).parent
+    for private in (sockets, stack.folder / "data/redis", stack.folder / "config/lookalike/key"):
+        assert stat.S_IMODE(private.stat().st_mode) & 0o077 == 0
+    listening = {
+        tuple(connection.laddr)
+        for process in family(stack)
+        for connection in process.net_connections("inet")
+        if connection.status == psutil.CONN_LISTEN
+    }
+    assert {port for _, port in listening} == {stack.port, stack.web_port}
+    assert all(host.endswith("127.0.0.1") for host, _ in listening)
+
+    with Client(stack.address, api_key="") as stranger, refused("KEY_REQUIRED"):
+        stranger.collections()
+    with grpc.insecure_channel(settings["LOOKALIKE_LISTEN"]) as channel:
+        with pytest.raises(grpc.RpcError) as caught:
+            RetrieverServiceStub(channel).Select(SelectRequest())
+        assert caught.value.code() == grpc.StatusCode.UNAUTHENTICATED
+
+
+def test_a_data_folder_or_port_in_use_is_named(stack, tmp_path):
+    second = stack.run("up", "--profile", "classic", "--data-dir", stack.folder / "data")
+    assert second.returncode == 1
+    assert f"another `lookalike up` is using {stack.folder / 'data'}" in second.stderr
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        arguments = ("--data-dir", tmp_path, "--port", free_port(), "--web-port", port)
+        third = stack.run("up", "--profile", "classic", *arguments)
+    assert third.returncode == 1
+    assert f"port {port} (address already in use); choose another with --web-port" in third.stderr
+
+
+def test_it_recovers_from_deaths_and_leaves_nothing_behind(tmp_path):
+    with Stack(tmp_path) as stack, stack.client() as client:
+        photos = client.create_collection("photos")
+        photos.add_many(NewImage(str(n), picture(n)) for n in range(64))
+        photos.train()
+        before = photos.search(id="1", vote="paper")
+
+        stack.process.send_signal(signal.SIGSTOP)  # so that it cannot restart the retriever yet
+        stack.child("retriever").kill()
+        with (
+            stack.client(timeout=5) as hasty,
+            refused("SERVICE_UNAVAILABLE", "no vote from hu, lbp"),
+        ):
+            try:
+                hasty.collection("photos").search(id="1", by=["lbp", "hu"])
+            finally:
+                stack.process.send_signal(signal.SIGCONT)
+        assert photos.search(id="1", vote="paper") == before
+
+        processes = family(stack)
+        stack.process.kill()
+        eventually(lambda: all(map(is_gone, processes)))
+
+        stack.start()
+        assert photos.search(id="1", vote="paper") == before
+        assert '"trained"' not in stack.log("retriever")
+        processes = family(stack)
+    eventually(lambda: all(map(is_gone, processes)), seconds=5)
+    assert stack.process.returncode == 0

@@ -1,0 +1,13 @@
+import re
+from pathlib import Path
+
+from lookalike_services.errors import Reason
+
+
+def test_the_contract_lists_every_reason_under_its_status_code():
+    contract = (Path(__file__).parents[2] / "protos/lookalike/v1/errors.proto").read_text()
+    documented = {}
+    for code, rest in re.findall(r"^//   ([A-Z_]*) +([A-Z].*)$", contract, re.MULTILINE):
+        current = code or list(documented.values())[-1]
+        documented |= dict.fromkeys(re.findall(r"[A-Z_]{4,}", rest), current)
+    assert documented == {reason.name: reason.code.name for reason in Reason}

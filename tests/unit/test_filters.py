@@ -1,0 +1,74 @@
+"""The column arrays against the plainest reading of a filter."""
+
+import operator
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lookalike.v1.metadata_pb2 import Condition
+from lookalike_services.metadata import scalar_of, value_of
+from lookalike_services.retriever.columns import MOST_COLUMNS, MetadataTable
+
+BOUNDS = {
+    "above": operator.gt,
+    "at_least": operator.ge,
+    "below": operator.lt,
+    "at_most": operator.le,
+}
+
+keys = st.sampled_from("ab")
+texts = st.text("a/0.é", max_size=3)
+numbers = st.integers(-2, 2).map(float)
+scalars = texts | numbers | st.booleans()
+
+
+def ranges(bounds):
+    return st.dictionaries(st.sampled_from(sorted(BOUNDS)), bounds.map(value_of), min_size=1)
+
+
+tests = st.one_of(
+    st.lists(scalars.map(value_of), max_size=3).map(lambda values: {"any_of": {"values": values}}),
+    (ranges(texts) | ranges(numbers)).map(lambda bounds: {"range": bounds}),
+    texts.map(lambda path: {"under": path}),
+)
+conditions = st.builds(
+    lambda k, n, test: Condition(key=k, negate=n, **test), keys, st.booleans(), tests
+)
+writes = st.lists(st.tuples(st.integers(0, 7), st.dictionaries(keys, scalars)), max_size=12)
+
+
+def holds(condition, value):
+    if condition.HasField("under"):
+        path = condition.under.rstrip("/")
+        return isinstance(value, str) and (not path or f"{value}/".startswith(f"{path}/"))
+    if condition.HasField("range"):
+        return all(
+            type(value) is type(scalar_of(bound)) and BOUNDS[end.name](value, scalar_of(bound))
+            for end, bound in condition.range.ListFields()
+        )
+    return value is not None and value_of(value) in condition.any_of.values
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.tuples(writes, st.lists(conditions, max_size=2)), max_size=3))
+def test_a_filter_selects_what_it_says_between_writes(steps):
+    table, rows = MetadataTable(), []
+    for changes, where in steps:
+        for row, metadata in changes:
+            rows += [{}] * (row + 1 - len(rows))
+            rows[row] = metadata
+            table.set(row, metadata)
+        expected = [all(holds(c, row.get(c.key)) != c.negate for c in where) for row in rows]
+        assert table.select(where).tolist() == expected
+
+
+def test_a_column_is_right_after_it_was_dropped_for_others_or_for_its_size():
+    table = MetadataTable()
+    named = [Condition(key="name", any_of={"values": [value_of("last")]})]
+    for change in range(100):
+        table.set(0, {"name": str(change)})
+        assert not table.select(named).any()
+    for other in range(MOST_COLUMNS):
+        table.column(str(other))
+    table.set(0, {"name": "last"})
+    assert table.select(named).all()
