@@ -2,15 +2,50 @@ PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
 STUBS ?= clients/python
+TESTS ?= tests/unit tests/integration
+BENCHMARKS ?= quality concepts duplicates features indexing searching web ghsom million growth soak
+# The public contract may not break what this revision has.
+RELEASED ?= $(shell git merge-base HEAD origin/main 2>/dev/null || echo HEAD)
 
-.PHONY: run test lint stubs
+.PHONY: run test lint test-deploy bench stubs
 
-$(UV):
-	$(PYTHON) -m venv .tools/uv
-	.tools/uv/bin/pip install --quiet uv
+run: $(UV)
+	@$(UV) sync --quiet --frozen --inexact --no-dev $(if $(IMAGES),,--group samples)
+	@$(if $(IMAGES),,$(BIN)/python -m tests.samples .tools/samples)
+	@exec $(BIN)/lookalike up "$$FOLDER" $(OPTIONS)
+run: export FOLDER := $(patsubst ~/%,$(HOME)/%,$(or $(IMAGES),.tools/samples))
+
+test: lint
+	$(BIN)/pytest $(TESTS)
+
+lint: $(UV)
+	$(UV) sync --quiet --frozen --inexact
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --quiet .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/buf lint protos
+	rm -rf build/released build/stubs && mkdir -p build/released build/stubs
+	if git archive -o build/released/protos.tar $(RELEASED) protos 2>/dev/null; then \
+		$(BIN)/buf breaking protos --against 'build/released/protos.tar#subdir=protos'; fi
+	$(MAKE) --silent stubs STUBS=build/stubs
+	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike/v1 $(STUBS)/lookalike/v1
+	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike/internal $(STUBS)/lookalike/internal
+
+test-deploy: $(UV)
+	$(UV) sync --quiet --frozen --inexact
+	$(BIN)/pytest tests/deploy
+
+bench: $(UV)
+	@$(UV) sync --quiet --frozen --inexact --group bench
+	@for name in $(BENCHMARKS); do echo "## $$name"; $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
 # Stubs set the oldest protobuf that can import them, so an old generator makes them.
 stubs: $(UV)
 	$(UV) tool run --quiet --python '>=3.11,<3.14' --from grpcio-tools==1.71.2 --with mypy-protobuf==3.6.0 \
 		python -m grpc_tools.protoc -Iprotos --python_out=$(STUBS) --grpc_python_out=$(STUBS) \
-		--mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) $$(find protos -name '*.proto')
+		--mypy_out=quiet,relax_strict_optional_primitives:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) $$(find protos -name '*.proto')
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet --disable-pip-version-check uv

@@ -41,7 +41,7 @@ class Reason(Enum):
     def __new__(cls, *_: object) -> "Reason":
         # Numbered, or reasons with the same status code would be aliases.
         reason = object.__new__(cls)
-        reason._value_ = len(cls.__members__)  # type: ignore[assignment]
+        reason._value_ = len(cls.__members__)
         return reason
 
     def __init__(self, code: StatusCode) -> None:

@@ -54,7 +54,7 @@ def test_an_outside_image_is_ranked_as_a_stored_one(shop):
 @pytest.mark.parametrize("vote", ["default", "plain", "paper"])
 def test_a_short_list_starts_a_longer_one_and_scores_never_rise(shop, vote):
     whole = shop.search(id="001", vote=vote, limit=1000)
-    for limit in (1, 10, 170):
+    for limit in (1, 10, 210):
         assert ids(shop.search(id="001", vote=vote, limit=limit)) == ids(whole)[:limit]
     scores = [hit.score for hit in whole.hits]
     assert scores == sorted(scores, reverse=True)

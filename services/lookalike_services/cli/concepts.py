@@ -193,7 +193,7 @@ def _print_concept(concept: Concept, as_json: bool = False) -> None:
         _print_with_swatches(line)
     note(
         f"From {concept.yes_count} yes and {concept.no_count} no examples. "
-        f"{counted(concept.size, 'question')}, of which an image meets {concept.effective_size:.2f}."
+        f"Size {concept.size}, effective size {concept.effective_size:.2f}."
     )
     if concept.HasField("accuracy"):
         note(f"Cross-validated accuracy: {_accuracy(concept)}.")

@@ -61,7 +61,7 @@ def _scale_deep_grey(image: Image.Image) -> Image.Image:
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     """None for a profile that is broken, meant for another mode, or just sRGB again."""
     try:
-        transform = ImageCms.buildTransform(BytesIO(profile), SRGB, mode, "RGB")  # type: ignore[arg-type]
+        transform = ImageCms.buildTransform(BytesIO(profile), SRGB, mode, "RGB")
     except ImageCms.PyCMSError:
         return None
     if mode == "RGB":

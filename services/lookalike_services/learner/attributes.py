@@ -102,7 +102,8 @@ class Resemblance:
 
     def measure(self, images: Images, rows: Rows) -> Values:
         assert images.resemblance is not None
-        return np.round(50 + 50 * np.tanh(images.resemblance[rows].astype(np.float64) / 2), 2)
+        odds = images.resemblance[rows].astype(np.float64)
+        return np.asarray(np.round(50 + 50 * np.tanh(odds / 2), 2))
 
 
 Attribute = Proportion | Named | Shape | Mix | Resemblance

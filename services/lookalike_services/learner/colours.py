@@ -71,7 +71,7 @@ class Basic:
 
     def mask(self, planes: Pixels) -> Mask:
         nearest = _nearest(planes, np.array(list(BASIC.values()), np.int16))
-        return np.equal(nearest, list(BASIC).index(self.name))
+        return np.asarray(nearest == list(BASIC).index(self.name))
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Everyday:
 
     def mask(self, planes: Pixels) -> Mask:
         red, green, blue = (planes.swapaxes(0, 1) >> 2).astype(np.int32)
-        return _everyday_table(self.name).take(red << 12 | green << 6 | blue)
+        return np.asarray(_everyday_table(self.name).take(red << 12 | green << 6 | blue))
 
 
 Colour = Shade | Basic | Everyday
@@ -177,4 +177,4 @@ def _everyday_table(name: str) -> Mask:
         ("purple", hue < 345),
     )
     names, tests = zip(*first_that_fits, strict=True)
-    return np.select(tests, [each == name for each in names], False)
+    return np.asarray(np.select(tests, [each == name for each in names], False))

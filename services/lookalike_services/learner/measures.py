@@ -29,7 +29,7 @@ def middle(pixels: Pixels) -> Pixels:
 def mean(values: NDArray[np.integer | np.bool_]) -> Floats:
     """Of each image. The sum is exact, so it does not depend on the other images."""
     flat = values.reshape(len(values), -1)
-    return (flat.sum(axis=1, dtype=np.int32) / flat.shape[1]).astype(np.float32)
+    return np.asarray(flat.sum(axis=1, dtype=np.int32) / flat.shape[1], np.float32)
 
 
 def colour_similarity(planes: Pixels) -> Floats:
@@ -77,11 +77,11 @@ def roundness(planes: Pixels) -> Floats:
 
 
 def brightness(planes: Pixels) -> Floats:
-    return mean(_grey(planes)) / 255
+    return mean(_grey(planes)) / np.float32(255)
 
 
 def colourfulness(planes: Pixels) -> Floats:
-    return mean(np.ptp(planes, axis=1)) / 255
+    return mean(np.ptp(planes, axis=1)) / np.float32(255)
 
 
 def contrast(planes: Pixels) -> Floats:
@@ -112,7 +112,11 @@ def _neighbours(pixels: NDArray[Item]) -> tuple[NDArray[Item], ...]:
 
 
 def _deviation(grey: NDArray[np.int16]) -> Floats:
-    return np.sqrt(np.maximum(mean(np.square(grey, dtype=np.int32)) - mean(grey) ** 2, 0))
+    return _root(mean(np.square(grey, dtype=np.int32)) - mean(grey) ** 2)
+
+
+def _root(variance: Floats) -> Floats:
+    return np.asarray(np.sqrt(variance.clip(min=0)), np.float32)
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:
@@ -127,7 +131,7 @@ def _expectation(axis: int, function: Floats, region: Mask) -> Floats:
 
 def _dispersion(axis: int, region: Mask) -> Floats:
     square = _expectation(axis, _PLACES**2, region)
-    return np.sqrt(np.maximum(square - _expectation(axis, _PLACES, region) ** 2, 0))
+    return _root(square - _expectation(axis, _PLACES, region) ** 2)
 
 
 def compactness(region: Mask) -> Floats:

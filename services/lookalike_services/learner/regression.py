@@ -55,7 +55,8 @@ class Regression:
                 break
             weights[misjudged] *= INSISTENCE
         scale = STEEPNESS / max(high - low, 1e-3)
-        return Line(scale * factors @ self._points, scale * (float(factors.sum()) - cut))
+        direction = np.asarray(scale * factors @ self._points, np.float32)
+        return Line(direction, scale * (float(factors.sum()) - cut))
 
 
 def _mean(values: Floats, weights: Floats) -> float:

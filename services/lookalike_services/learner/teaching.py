@@ -137,7 +137,7 @@ class Teacher:
             _, images = self._images(known := folds != fold)
             held_out = np.flatnonzero(~known)
             probabilities = judge(self._grow(images, known), images, held_out).probabilities
-            right += np.count_nonzero((probabilities[held_out] >= CUT_OFF) == self._yes[held_out])
+            right += int(((probabilities[held_out] >= CUT_OFF) == self._yes[held_out]).sum())
         return right / len(folds)
 
     @cached_property

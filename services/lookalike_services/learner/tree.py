@@ -29,8 +29,8 @@ class Test:
 
     def margin(self, values: Values) -> Values:
         """From -1 to 1: how clearly it fails or holds."""
-        inside = np.minimum(values - self.low, self.high - values)
-        return (-inside if self.negated else inside) / (np.abs(inside) + 10)
+        inside: Values = np.minimum(values - self.low, self.high - values)
+        return np.asarray((-inside if self.negated else inside) / (np.abs(inside) + 10))
 
 
 # Holds if all the tests of any one group do.

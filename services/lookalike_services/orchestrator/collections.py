@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib.metadata import version
+from typing import Any
 
 import grpc
 
@@ -17,6 +18,7 @@ from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import check_name, check_profile, invalid
 from lookalike_services.orchestrator.paging import page_size
 from lookalike_services.runtime.calls import current_call
+from lookalike_services.runtime.peers import Peer
 from lookalike_services.store.collections import new_collection
 
 VERSION = version("lookalike")
@@ -105,7 +107,8 @@ class Collections(CollectionServiceServicer):
             read_only=not current_call.get().may_write,
         )
         status.services.add(name="redis", ready=self._store.database.is_ready())
-        for peer in (backend.extractor, backend.learner, *backend.retrievers.shards):
+        peers: list[Peer[Any]] = [backend.extractor, backend.learner, *backend.retrievers.shards]
+        for peer in peers:
             status.services.add(name=peer.name, ready=peer.is_ready())
         if request.collection and all(service.ready for service in status.services):
             collection = self._store.collections.get(request.collection)

@@ -1,7 +1,7 @@
 """Each classifier's say in a vote."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import get_args
 
@@ -31,7 +31,7 @@ def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
         raise ServiceError(
             Reason.INVALID_REQUEST, "weights must be finite, at least 0, and not all 0"
         )
-    chosen: dict[str, float] = Counter()
+    chosen: dict[str, float] = defaultdict(float)
     for choice, weight in by.items():
         for name, share in _members(choice, names).items():
             chosen[name] += share * weight / max(by.values())
@@ -47,7 +47,7 @@ def _members(choice: str, names: list[str]) -> dict[str, float]:
         return {choice: 1.0}
     if members := {name: default_weight(name) for name in names if group_of(name) == choice}:
         return _shares(members)
-    groups = [group for group in GROUPS if group in map(group_of, names)]
+    groups = [group for group in GROUPS if group in {*map(group_of, names)}]
     raise ServiceError(
         Reason.UNKNOWN_CLASSIFIER,
         f"this collection has no classifier or group {choice!r}; "

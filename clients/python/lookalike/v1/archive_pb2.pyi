@@ -34,8 +34,8 @@ class ArchiveEntry(google.protobuf.message.Message):
             def __init__(
                 self,
                 *,
-                key: builtins.str = ...,
-                value: builtins.str = ...,
+                key: builtins.str | None = ...,
+                value: builtins.str | None = ...,
             ) -> None: ...
             def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -50,8 +50,8 @@ class ArchiveEntry(google.protobuf.message.Message):
             def __init__(
                 self,
                 *,
-                key: builtins.str = ...,
-                value: builtins.int = ...,
+                key: builtins.str | None = ...,
+                value: builtins.int | None = ...,
             ) -> None: ...
             def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -78,12 +78,12 @@ class ArchiveEntry(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            format: builtins.int = ...,
-            name: builtins.str = ...,
-            profile: builtins.str = ...,
+            format: builtins.int | None = ...,
+            name: builtins.str | None = ...,
+            profile: builtins.str | None = ...,
             versions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
             supplied: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
-            image_count: builtins.int = ...,
+            image_count: builtins.int | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["format", b"format", "image_count", b"image_count", "name", b"name", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]) -> None: ...
 
@@ -103,7 +103,7 @@ class ArchiveEntry(google.protobuf.message.Message):
             def __init__(
                 self,
                 *,
-                key: builtins.str = ...,
+                key: builtins.str | None = ...,
                 value: lookalike.v1.metadata_pb2.Value | None = ...,
             ) -> None: ...
             def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -120,8 +120,8 @@ class ArchiveEntry(google.protobuf.message.Message):
             def __init__(
                 self,
                 *,
-                key: builtins.str = ...,
-                value: builtins.bytes = ...,
+                key: builtins.str | None = ...,
+                value: builtins.bytes | None = ...,
             ) -> None: ...
             def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -136,8 +136,8 @@ class ArchiveEntry(google.protobuf.message.Message):
             def __init__(
                 self,
                 *,
-                key: builtins.str = ...,
-                value: builtins.bytes = ...,
+                key: builtins.str | None = ...,
+                value: builtins.bytes | None = ...,
             ) -> None: ...
             def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -170,7 +170,7 @@ class ArchiveEntry(google.protobuf.message.Message):
             metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
             vectors: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
             content: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
-            taken: builtins.str = ...,
+            taken: builtins.str | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
         def ClearField(self, field_name: typing.Literal["content", b"content", "image", b"image", "metadata", b"metadata", "taken", b"taken", "vectors", b"vectors"]) -> None: ...
@@ -188,8 +188,8 @@ class ArchiveEntry(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            name: builtins.str = ...,
-            data: builtins.bytes = ...,
+            name: builtins.str | None = ...,
+            data: builtins.bytes | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["data", b"data", "name", b"name"]) -> None: ...
 
@@ -203,7 +203,7 @@ class ArchiveEntry(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            entry_count: builtins.int = ...,
+            entry_count: builtins.int | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["entry_count", b"entry_count"]) -> None: ...
 
@@ -246,7 +246,7 @@ class ExportCollectionRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
 
@@ -284,8 +284,8 @@ class ImportCollectionRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        replace: builtins.bool = ...,
+        collection: builtins.str | None = ...,
+        replace: builtins.bool | None = ...,
         entries: collections.abc.Iterable[global___ArchiveEntry] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "entries", b"entries", "replace", b"replace"]) -> None: ...
@@ -303,8 +303,8 @@ class ImportCollectionResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        image_count: builtins.int = ...,
+        collection: builtins.str | None = ...,
+        image_count: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "image_count", b"image_count"]) -> None: ...
 

@@ -29,9 +29,9 @@ class Collection(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        profile: builtins.str = ...,
-        image_count: builtins.int = ...,
+        name: builtins.str | None = ...,
+        profile: builtins.str | None = ...,
+        image_count: builtins.int | None = ...,
         classifiers: collections.abc.Iterable[global___Classifier] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["classifiers", b"classifiers", "image_count", b"image_count", "name", b"name", "profile", b"profile"]) -> None: ...
@@ -55,10 +55,10 @@ class Classifier(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        group: builtins.str = ...,
-        dimensions: builtins.int = ...,
-        supplied: builtins.bool = ...,
+        name: builtins.str | None = ...,
+        group: builtins.str | None = ...,
+        dimensions: builtins.int | None = ...,
+        supplied: builtins.bool | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["dimensions", b"dimensions", "group", b"group", "name", b"name", "supplied", b"supplied"]) -> None: ...
 
@@ -80,9 +80,9 @@ class CreateCollectionRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        profile: builtins.str = ...,
-        exist_ok: builtins.bool = ...,
+        name: builtins.str | None = ...,
+        profile: builtins.str | None = ...,
+        exist_ok: builtins.bool | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["exist_ok", b"exist_ok", "name", b"name", "profile", b"profile"]) -> None: ...
 
@@ -114,7 +114,7 @@ class GetCollectionRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
 
@@ -149,8 +149,8 @@ class ListCollectionsRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        page_size: builtins.int | None = ...,
+        page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
 
@@ -170,7 +170,7 @@ class ListCollectionsResponse(google.protobuf.message.Message):
         self,
         *,
         collections: collections.abc.Iterable[global___Collection] | None = ...,
-        next_page_token: builtins.str = ...,
+        next_page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collections", b"collections", "next_page_token", b"next_page_token"]) -> None: ...
 
@@ -187,8 +187,8 @@ class UpdateCollectionRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        profile: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        profile: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "profile", b"profile"]) -> None: ...
 
@@ -220,7 +220,7 @@ class DeleteCollectionRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
 
@@ -245,7 +245,7 @@ class TrainCollectionRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
 
@@ -271,7 +271,7 @@ class GetStatusRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
 
@@ -307,13 +307,13 @@ class GetStatusResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        version: builtins.str = ...,
-        default_profile: builtins.str = ...,
-        read_only: builtins.bool = ...,
+        version: builtins.str | None = ...,
+        default_profile: builtins.str | None = ...,
+        read_only: builtins.bool | None = ...,
         services: collections.abc.Iterable[global___ServiceStatus] | None = ...,
         collection: global___Collection | None = ...,
         classifiers: collections.abc.Iterable[global___ClassifierStatus] | None = ...,
-        generation: builtins.int = ...,
+        generation: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["classifiers", b"classifiers", "collection", b"collection", "default_profile", b"default_profile", "generation", b"generation", "read_only", b"read_only", "services", b"services", "version", b"version"]) -> None: ...
@@ -331,8 +331,8 @@ class ServiceStatus(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        ready: builtins.bool = ...,
+        name: builtins.str | None = ...,
+        ready: builtins.bool | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["name", b"name", "ready", b"ready"]) -> None: ...
 
@@ -353,9 +353,9 @@ class ClassifierStatus(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        missing: builtins.int = ...,
-        layers: builtins.int = ...,
+        name: builtins.str | None = ...,
+        missing: builtins.int | None = ...,
+        layers: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["layers", b"layers", "missing", b"missing", "name", b"name"]) -> None: ...
 

@@ -101,11 +101,11 @@ class Mark(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
-        answer: global___Mark.Answer.ValueType = ...,
-        data: builtins.bytes = ...,
-        outside: builtins.bool = ...,
-        misjudged: builtins.bool = ...,
+        id: builtins.str | None = ...,
+        answer: global___Mark.Answer.ValueType | None = ...,
+        data: builtins.bytes | None = ...,
+        outside: builtins.bool | None = ...,
+        misjudged: builtins.bool | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["answer", b"answer", "data", b"data", "id", b"id", "misjudged", b"misjudged", "outside", b"outside"]) -> None: ...
 
@@ -144,8 +144,8 @@ class Lesson(google.protobuf.message.Message):
         self,
         *,
         marks: collections.abc.Iterable[global___Mark] | None = ...,
-        start_over: builtins.bool = ...,
-        attributes: global___Attributes.ValueType = ...,
+        start_over: builtins.bool | None = ...,
+        attributes: global___Attributes.ValueType | None = ...,
         composed: builtins.bool | None = ...,
         rules: builtins.str | None = ...,
     ) -> None: ...
@@ -207,17 +207,17 @@ class Concept(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        attributes: global___Attributes.ValueType = ...,
-        composed: builtins.bool = ...,
-        rules: builtins.str = ...,
-        written: builtins.bool = ...,
+        name: builtins.str | None = ...,
+        attributes: global___Attributes.ValueType | None = ...,
+        composed: builtins.bool | None = ...,
+        rules: builtins.str | None = ...,
+        written: builtins.bool | None = ...,
         nodes: collections.abc.Iterable[global___Node] | None = ...,
         marks: collections.abc.Iterable[global___Mark] | None = ...,
-        yes_count: builtins.int = ...,
-        no_count: builtins.int = ...,
-        size: builtins.int = ...,
-        effective_size: builtins.float = ...,
+        yes_count: builtins.int | None = ...,
+        no_count: builtins.int | None = ...,
+        size: builtins.int | None = ...,
+        effective_size: builtins.float | None = ...,
         accuracy: builtins.float | None = ...,
         classifiers: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
@@ -262,13 +262,13 @@ class Node(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        condition: builtins.str = ...,
+        condition: builtins.str | None = ...,
         swatches: collections.abc.Iterable[builtins.str] | None = ...,
-        then_node: builtins.int = ...,
-        else_node: builtins.int = ...,
-        probability: builtins.float = ...,
-        yes_count: builtins.int = ...,
-        no_count: builtins.int = ...,
+        then_node: builtins.int | None = ...,
+        else_node: builtins.int | None = ...,
+        probability: builtins.float | None = ...,
+        yes_count: builtins.int | None = ...,
+        no_count: builtins.int | None = ...,
         examples: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["condition", b"condition", "else_node", b"else_node", "examples", b"examples", "no_count", b"no_count", "probability", b"probability", "swatches", b"swatches", "then_node", b"then_node", "yes_count", b"yes_count"]) -> None: ...
@@ -289,8 +289,8 @@ class TeachConceptRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        concept: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        concept: builtins.str | None = ...,
         lesson: global___Lesson | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["lesson", b"lesson"]) -> builtins.bool: ...
@@ -329,8 +329,8 @@ class GetConceptRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        concept: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        concept: builtins.str | None = ...,
         draft: global___Lesson | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["draft", b"draft"]) -> builtins.bool: ...
@@ -369,9 +369,9 @@ class ListConceptsRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        page_size: builtins.int | None = ...,
+        page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
 
@@ -391,7 +391,7 @@ class ListConceptsResponse(google.protobuf.message.Message):
         self,
         *,
         concepts: collections.abc.Iterable[global___Concept] | None = ...,
-        next_page_token: builtins.str = ...,
+        next_page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["concepts", b"concepts", "next_page_token", b"next_page_token"]) -> None: ...
 
@@ -408,8 +408,8 @@ class DeleteConceptRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        concept: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        concept: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept"]) -> None: ...
 
@@ -442,8 +442,8 @@ class Match(google.protobuf.message.Message):
         self,
         *,
         image: lookalike.v1.images_pb2.Image | None = ...,
-        probability: builtins.float = ...,
-        leaf: builtins.int = ...,
+        probability: builtins.float | None = ...,
+        leaf: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["image", b"image", "leaf", b"leaf", "probability", b"probability"]) -> None: ...
@@ -475,13 +475,13 @@ class FindMatchesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        concept: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        concept: builtins.str | None = ...,
         draft: global___Lesson | None = ...,
         where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
         min_probability: builtins.float | None = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        page_size: builtins.int | None = ...,
+        page_token: builtins.str | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_min_probability", b"_min_probability", "draft", b"draft", "min_probability", b"min_probability"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["_min_probability", b"_min_probability", "collection", b"collection", "concept", b"concept", "draft", b"draft", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "where", b"where"]) -> None: ...
@@ -508,8 +508,8 @@ class FindMatchesResponse(google.protobuf.message.Message):
         self,
         *,
         matches: collections.abc.Iterable[global___Match] | None = ...,
-        next_page_token: builtins.str = ...,
-        match_count: builtins.int = ...,
+        next_page_token: builtins.str | None = ...,
+        match_count: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["match_count", b"match_count", "matches", b"matches", "next_page_token", b"next_page_token"]) -> None: ...
 
@@ -535,11 +535,11 @@ class SuggestExamplesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        concept: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        concept: builtins.str | None = ...,
         draft: global___Lesson | None = ...,
         where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        count: builtins.int = ...,
+        count: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["draft", b"draft"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept", "count", b"count", "draft", b"draft", "where", b"where"]) -> None: ...
@@ -583,11 +583,11 @@ class ClassifyImageRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        concept: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        concept: builtins.str | None = ...,
         draft: global___Lesson | None = ...,
-        id: builtins.str = ...,
-        data: builtins.bytes = ...,
+        id: builtins.str | None = ...,
+        data: builtins.bytes | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["data", b"data", "draft", b"draft", "id", b"id", "image", b"image"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept", "data", b"data", "draft", b"draft", "id", b"id", "image", b"image"]) -> None: ...
@@ -615,10 +615,10 @@ class ClassifyImageResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        matches: builtins.bool = ...,
-        probability: builtins.float = ...,
+        matches: builtins.bool | None = ...,
+        probability: builtins.float | None = ...,
         path: collections.abc.Iterable[global___Step] | None = ...,
-        leaf: builtins.int = ...,
+        leaf: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["leaf", b"leaf", "matches", b"matches", "path", b"path", "probability", b"probability"]) -> None: ...
 
@@ -643,9 +643,9 @@ class Step(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        node: builtins.int = ...,
-        condition: builtins.str = ...,
-        holds: builtins.bool = ...,
+        node: builtins.int | None = ...,
+        condition: builtins.str | None = ...,
+        holds: builtins.bool | None = ...,
         measurements: collections.abc.Iterable[global___Measurement] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["condition", b"condition", "holds", b"holds", "measurements", b"measurements", "node", b"node"]) -> None: ...
@@ -675,11 +675,11 @@ class Measurement(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        attribute: builtins.str = ...,
-        value: builtins.float = ...,
-        holds: builtins.bool = ...,
-        swatch: builtins.str = ...,
-        mask: builtins.bytes = ...,
+        attribute: builtins.str | None = ...,
+        value: builtins.float | None = ...,
+        holds: builtins.bool | None = ...,
+        swatch: builtins.str | None = ...,
+        mask: builtins.bytes | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["attribute", b"attribute", "holds", b"holds", "mask", b"mask", "swatch", b"swatch", "value", b"value"]) -> None: ...
 

@@ -46,8 +46,8 @@ class Failure(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        reason: builtins.str = ...,
-        message: builtins.str = ...,
+        reason: builtins.str | None = ...,
+        message: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["message", b"message", "reason", b"reason"]) -> None: ...
 

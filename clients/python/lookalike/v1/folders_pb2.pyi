@@ -28,9 +28,9 @@ class Folder(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
-        path: builtins.bytes = ...,
-        prefix: builtins.str = ...,
+        id: builtins.str | None = ...,
+        path: builtins.bytes | None = ...,
+        prefix: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["id", b"id", "path", b"path", "prefix", b"prefix"]) -> None: ...
 
@@ -48,7 +48,7 @@ class PutFolderRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         folder: global___Folder | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["folder", b"folder"]) -> builtins.bool: ...
@@ -75,7 +75,7 @@ class ListFoldersRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
 

@@ -30,7 +30,7 @@ class Image(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: lookalike.v1.metadata_pb2.Value | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -74,17 +74,17 @@ class Image(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
+        id: builtins.str | None = ...,
         metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
-        sha256: builtins.str = ...,
-        size: builtins.int = ...,
-        width: builtins.int = ...,
-        height: builtins.int = ...,
-        format: builtins.str = ...,
+        sha256: builtins.str | None = ...,
+        size: builtins.int | None = ...,
+        width: builtins.int | None = ...,
+        height: builtins.int | None = ...,
+        format: builtins.str | None = ...,
         file: global___File | None = ...,
-        path: builtins.str = ...,
-        raw_path: builtins.bytes = ...,
-        outdated: builtins.bool = ...,
+        path: builtins.str | None = ...,
+        raw_path: builtins.bytes | None = ...,
+        outdated: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["file", b"file", "format", b"format", "height", b"height", "id", b"id", "metadata", b"metadata", "outdated", b"outdated", "path", b"path", "raw_path", b"raw_path", "sha256", b"sha256", "size", b"size", "width", b"width"]) -> None: ...
@@ -111,10 +111,10 @@ class File(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        folder_id: builtins.str = ...,
-        relative_path: builtins.bytes = ...,
-        modified_ns: builtins.int = ...,
-        identity: builtins.int = ...,
+        folder_id: builtins.str | None = ...,
+        relative_path: builtins.bytes | None = ...,
+        modified_ns: builtins.int | None = ...,
+        identity: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["folder_id", b"folder_id", "identity", b"identity", "modified_ns", b"modified_ns", "relative_path", b"relative_path"]) -> None: ...
 
@@ -156,7 +156,7 @@ class NewImage(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: lookalike.v1.metadata_pb2.Value | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -174,7 +174,7 @@ class NewImage(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: global___Vector | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -208,8 +208,8 @@ class NewImage(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
-        data: builtins.bytes = ...,
+        id: builtins.str | None = ...,
+        data: builtins.bytes | None = ...,
         metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
         vectors: collections.abc.Mapping[builtins.str, global___Vector] | None = ...,
         file: global___File | None = ...,
@@ -235,7 +235,7 @@ class Result(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
+        id: builtins.str | None = ...,
         failure: lookalike.v1.errors_pb2.Failure | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
@@ -257,7 +257,7 @@ class AddImagesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         images: collections.abc.Iterable[global___NewImage] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "images", b"images"]) -> None: ...
@@ -293,8 +293,8 @@ class GetImageRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        id: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        id: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "id", b"id"]) -> None: ...
 
@@ -334,10 +334,10 @@ class ListImagesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        page_size: builtins.int | None = ...,
+        page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token", "where", b"where"]) -> None: ...
 
@@ -357,7 +357,7 @@ class ListImagesResponse(google.protobuf.message.Message):
         self,
         *,
         images: collections.abc.Iterable[global___Image] | None = ...,
-        next_page_token: builtins.str = ...,
+        next_page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["images", b"images", "next_page_token", b"next_page_token"]) -> None: ...
 
@@ -375,7 +375,7 @@ class CountImagesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "where", b"where"]) -> None: ...
@@ -391,7 +391,7 @@ class CountImagesResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        count: builtins.int = ...,
+        count: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["count", b"count"]) -> None: ...
 
@@ -413,7 +413,7 @@ class ImageUpdate(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: lookalike.v1.metadata_pb2.Value | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -431,7 +431,7 @@ class ImageUpdate(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: global___Vector | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -458,7 +458,7 @@ class ImageUpdate(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
+        id: builtins.str | None = ...,
         metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
         remove_keys: collections.abc.Iterable[builtins.str] | None = ...,
         vectors: collections.abc.Mapping[builtins.str, global___Vector] | None = ...,
@@ -481,7 +481,7 @@ class UpdateImagesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         updates: collections.abc.Iterable[global___ImageUpdate] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "updates", b"updates"]) -> None: ...
@@ -521,8 +521,8 @@ class ImageMove(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
-        new_id: builtins.str = ...,
+        id: builtins.str | None = ...,
+        new_id: builtins.str | None = ...,
         file: global___File | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
@@ -542,7 +542,7 @@ class MoveImagesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         moves: collections.abc.Iterable[global___ImageMove] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "moves", b"moves"]) -> None: ...
@@ -582,9 +582,9 @@ class DeleteImagesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         ids: collections.abc.Iterable[builtins.str] | None = ...,
-        folder_id: builtins.str = ...,
+        folder_id: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "folder_id", b"folder_id", "ids", b"ids"]) -> None: ...
 
@@ -599,7 +599,7 @@ class DeleteImagesResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        deleted_count: builtins.int = ...,
+        deleted_count: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["deleted_count", b"deleted_count"]) -> None: ...
 
@@ -616,8 +616,8 @@ class GetThumbnailRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        id: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        id: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "id", b"id"]) -> None: ...
 
@@ -632,7 +632,7 @@ class GetThumbnailResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        jpeg: builtins.bytes = ...,
+        jpeg: builtins.bytes | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["jpeg", b"jpeg"]) -> None: ...
 

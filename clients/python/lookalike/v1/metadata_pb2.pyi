@@ -28,9 +28,9 @@ class Value(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        text: builtins.str = ...,
-        number: builtins.float = ...,
-        flag: builtins.bool = ...,
+        text: builtins.str | None = ...,
+        number: builtins.float | None = ...,
+        flag: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]) -> None: ...
@@ -113,11 +113,11 @@ class Condition(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        key: builtins.str = ...,
+        key: builtins.str | None = ...,
         any_of: global___Condition.AnyOf | None = ...,
         range: global___Condition.Range | None = ...,
-        under: builtins.str = ...,
-        negate: builtins.bool = ...,
+        under: builtins.str | None = ...,
+        negate: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["any_of", b"any_of", "range", b"range", "test", b"test", "under", b"under"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["any_of", b"any_of", "key", b"key", "negate", b"negate", "range", b"range", "test", b"test", "under", b"under"]) -> None: ...

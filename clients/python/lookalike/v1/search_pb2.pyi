@@ -70,7 +70,7 @@ class Example(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: lookalike.v1.images_pb2.Vector | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -90,8 +90,8 @@ class Example(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
-        data: builtins.bytes = ...,
+        id: builtins.str | None = ...,
+        data: builtins.bytes | None = ...,
         vectors: collections.abc.Mapping[builtins.str, lookalike.v1.images_pb2.Vector] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["data", b"data", "id", b"id", "image", b"image"]) -> builtins.bool: ...
@@ -115,8 +115,8 @@ class SearchRequest(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.float = ...,
+            key: builtins.str | None = ...,
+            value: builtins.float | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -161,17 +161,17 @@ class SearchRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
         like: collections.abc.Iterable[global___Example] | None = ...,
         unlike: collections.abc.Iterable[global___Example] | None = ...,
-        text: builtins.str = ...,
+        text: builtins.str | None = ...,
         by: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
-        vote: global___Voting.ValueType = ...,
+        vote: global___Voting.ValueType | None = ...,
         where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        concept: builtins.str = ...,
-        group_by: builtins.str = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        concept: builtins.str | None = ...,
+        group_by: builtins.str | None = ...,
+        page_size: builtins.int | None = ...,
+        page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["by", b"by", "collection", b"collection", "concept", b"concept", "group_by", b"group_by", "like", b"like", "page_size", b"page_size", "page_token", b"page_token", "text", b"text", "unlike", b"unlike", "vote", b"vote", "where", b"where"]) -> None: ...
 
@@ -196,8 +196,8 @@ class SearchResponse(google.protobuf.message.Message):
         self,
         *,
         hits: collections.abc.Iterable[global___Hit] | None = ...,
-        next_page_token: builtins.str = ...,
-        generation: builtins.int = ...,
+        next_page_token: builtins.str | None = ...,
+        generation: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["generation", b"generation", "hits", b"hits", "next_page_token", b"next_page_token"]) -> None: ...
 
@@ -221,7 +221,7 @@ class Hit(google.protobuf.message.Message):
         self,
         *,
         image: lookalike.v1.images_pb2.Image | None = ...,
-        score: builtins.float = ...,
+        score: builtins.float | None = ...,
         votes: collections.abc.Iterable[global___Vote] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
@@ -254,12 +254,12 @@ class Vote(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        classifier: builtins.str = ...,
-        error: builtins.float = ...,
-        layer: builtins.int = ...,
-        layers: builtins.int = ...,
-        weight: builtins.float = ...,
-        share: builtins.float = ...,
+        classifier: builtins.str | None = ...,
+        error: builtins.float | None = ...,
+        layer: builtins.int | None = ...,
+        layers: builtins.int | None = ...,
+        weight: builtins.float | None = ...,
+        share: builtins.float | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["classifier", b"classifier", "error", b"error", "layer", b"layer", "layers", b"layers", "share", b"share", "weight", b"weight"]) -> None: ...
 
@@ -280,9 +280,9 @@ class FindDuplicatesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        data: builtins.bytes = ...,
-        other_collection: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        data: builtins.bytes | None = ...,
+        other_collection: builtins.str | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["check", b"check", "data", b"data", "other_collection", b"other_collection"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["check", b"check", "collection", b"collection", "data", b"data", "other_collection", b"other_collection"]) -> None: ...
@@ -306,7 +306,7 @@ class FindDuplicatesResponse(google.protobuf.message.Message):
         self,
         *,
         members: collections.abc.Iterable[global___Duplicate] | None = ...,
-        continues: builtins.bool = ...,
+        continues: builtins.bool | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["continues", b"continues", "members", b"members"]) -> None: ...
 
@@ -354,8 +354,8 @@ class Duplicate(google.protobuf.message.Message):
         self,
         *,
         image: lookalike.v1.images_pb2.Image | None = ...,
-        collection: builtins.str = ...,
-        kind: global___Duplicate.Kind.ValueType = ...,
+        collection: builtins.str | None = ...,
+        kind: global___Duplicate.Kind.ValueType | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "image", b"image", "kind", b"kind"]) -> None: ...
@@ -379,9 +379,9 @@ class GetMapRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        classifier: builtins.str = ...,
-        map: builtins.int = ...,
+        collection: builtins.str | None = ...,
+        classifier: builtins.str | None = ...,
+        map: builtins.int | None = ...,
         generation: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_generation", b"_generation", "generation", b"generation"]) -> builtins.bool: ...
@@ -410,10 +410,10 @@ class GetMapResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        generation: builtins.int = ...,
-        layer: builtins.int = ...,
-        rows: builtins.int = ...,
-        columns: builtins.int = ...,
+        generation: builtins.int | None = ...,
+        layer: builtins.int | None = ...,
+        rows: builtins.int | None = ...,
+        columns: builtins.int | None = ...,
         units: collections.abc.Iterable[global___Unit] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["columns", b"columns", "generation", b"generation", "layer", b"layer", "rows", b"rows", "units", b"units"]) -> None: ...
@@ -437,9 +437,9 @@ class Unit(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        number: builtins.int = ...,
-        image_count: builtins.int = ...,
-        typical_id: builtins.str = ...,
+        number: builtins.int | None = ...,
+        image_count: builtins.int | None = ...,
+        typical_id: builtins.str | None = ...,
         child_map: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_child_map", b"_child_map", "child_map", b"child_map"]) -> builtins.bool: ...
@@ -469,12 +469,12 @@ class ListUnitImagesRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        collection: builtins.str = ...,
-        classifier: builtins.str = ...,
-        unit: builtins.int = ...,
-        generation: builtins.int = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        collection: builtins.str | None = ...,
+        classifier: builtins.str | None = ...,
+        unit: builtins.int | None = ...,
+        generation: builtins.int | None = ...,
+        page_size: builtins.int | None = ...,
+        page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["classifier", b"classifier", "collection", b"collection", "generation", b"generation", "page_size", b"page_size", "page_token", b"page_token", "unit", b"unit"]) -> None: ...
 
@@ -494,7 +494,7 @@ class ListUnitImagesResponse(google.protobuf.message.Message):
         self,
         *,
         images: collections.abc.Iterable[lookalike.v1.images_pb2.Image] | None = ...,
-        next_page_token: builtins.str = ...,
+        next_page_token: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["images", b"images", "next_page_token", b"next_page_token"]) -> None: ...
 

@@ -14,7 +14,7 @@ DEGREES = np.array([1, 2, 2, 2, 4, 3, 4])
 def extract(picture: Picture) -> Floats:
     invariants = cv2.HuMoments(cv2.moments(segment(picture.grey))).ravel()
     # Signs are dropped, so a mirror image has the same shape.
-    return np.log1p(100 * np.abs(invariants) ** (1 / DEGREES), dtype=np.float32)
+    return np.asarray(np.log1p(100 * np.abs(invariants) ** (1 / DEGREES)), np.float32)
 
 
 def segment(grey: Pixels) -> Pixels:

@@ -20,7 +20,7 @@ def extract(picture: Picture) -> Floats:
 def pattern_shares(grey: Pixels, neighbours: int, radius: int) -> Floats:
     """The share of each of the `neighbours + 2` patterns among pixels whose circle is inside."""
     counts = _count_patterns(grey.ravel(), grey.shape[1], radius, *_circle(neighbours, radius))
-    return (counts / counts.sum()).astype(np.float32)
+    return np.asarray(counts / counts.sum(), np.float32)
 
 
 @cache

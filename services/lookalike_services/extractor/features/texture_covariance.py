@@ -12,7 +12,8 @@ FAINT_EDGE = 1e-3  # in squared gradient; below it, direction is noise
 
 def extract(picture: Picture) -> Floats:
     grain = by_cell(cv2.convertScaleAbs(cv2.Laplacian(picture.grey, cv2.CV_16S))) / 255
-    fine = resize(picture.grey, 4 * CELLS, 4 * CELLS).astype(np.float32) / 255
+    fine = resize(picture.grey, 4 * CELLS, 4 * CELLS).astype(np.float32)
+    fine /= 255
     middle = np.asarray(cv2.pyrDown(fine), np.float32)
     coarse = np.asarray(cv2.pyrDown(middle), np.float32)
     curvature = cv2.Laplacian(fine, cv2.CV_32F)
@@ -26,7 +27,7 @@ def _edges(grey: Floats) -> tuple[Floats, Floats, Floats]:
     across, down = cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)
     products = [across * across, down * down, across * down]
     if len(grey) == CELLS:  # one pixel has one direction, so look at its neighbours too
-        products = [cv2.blur(product, (3, 3)) for product in products]
+        products = [np.asarray(cv2.blur(product, (3, 3))) for product in products]
     xx, yy, xy = map(by_cell, products)
     energy = np.abs(xx + yy) + FAINT_EDGE
     return energy**0.25, np.hypot(xx - yy, 2 * xy) / energy, (xx - yy) / energy

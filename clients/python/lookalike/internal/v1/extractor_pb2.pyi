@@ -22,7 +22,7 @@ class PrepareRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        profile: builtins.str = ...,
+        profile: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["profile", b"profile"]) -> None: ...
 
@@ -43,8 +43,8 @@ class PrepareResponse(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: builtins.str | None = ...,
+            value: builtins.str | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -73,8 +73,8 @@ class Original(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        sha256: builtins.bytes = ...,
-        data: builtins.bytes = ...,
+        sha256: builtins.bytes | None = ...,
+        data: builtins.bytes | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["data", b"data", "sha256", b"sha256"]) -> None: ...
 
@@ -102,7 +102,7 @@ class ExtractRequest(google.protobuf.message.Message):
         *,
         originals: collections.abc.Iterable[global___Original] | None = ...,
         fields: collections.abc.Iterable[builtins.str] | None = ...,
-        query: builtins.bool = ...,
+        query: builtins.bool | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["fields", b"fields", "originals", b"originals", "query", b"query"]) -> None: ...
 
@@ -123,8 +123,8 @@ class Extraction(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.bytes = ...,
+            key: builtins.str | None = ...,
+            value: builtins.bytes | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -174,8 +174,8 @@ class EmbedTextRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        text: builtins.str = ...,
-        field: builtins.str = ...,
+        text: builtins.str | None = ...,
+        field: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["field", b"field", "text", b"text"]) -> None: ...
 
@@ -191,7 +191,7 @@ class EmbedTextResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        vector: builtins.bytes = ...,
+        vector: builtins.bytes | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["vector", b"vector"]) -> None: ...
 

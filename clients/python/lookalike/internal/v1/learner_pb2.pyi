@@ -37,7 +37,7 @@ class Subject(google.protobuf.message.Message):
         self,
         *,
         collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        concept: builtins.str = ...,
+        concept: builtins.str | None = ...,
         lesson: lookalike.v1.concepts_pb2.Lesson | None = ...,
         files: collections.abc.Iterable[lookalike.internal.v1.records_pb2.ExampleRecord] | None = ...,
     ) -> None: ...
@@ -59,7 +59,7 @@ class TeachRequest(google.protobuf.message.Message):
         self,
         *,
         subject: global___Subject | None = ...,
-        save: builtins.bool = ...,
+        save: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["subject", b"subject"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["save", b"save", "subject", b"subject"]) -> None: ...
@@ -107,10 +107,10 @@ class RankRequest(google.protobuf.message.Message):
         *,
         subject: global___Subject | None = ...,
         only_keys: builtins.bytes | None = ...,
-        min_probability: builtins.float = ...,
-        start: builtins.int = ...,
-        count: builtins.int = ...,
-        doubtful: builtins.bool = ...,
+        min_probability: builtins.float | None = ...,
+        start: builtins.int | None = ...,
+        count: builtins.int | None = ...,
+        doubtful: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_only_keys", b"_only_keys", "only_keys", b"only_keys", "subject", b"subject"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["_only_keys", b"_only_keys", "count", b"count", "doubtful", b"doubtful", "min_probability", b"min_probability", "only_keys", b"only_keys", "start", b"start", "subject", b"subject"]) -> None: ...
@@ -134,7 +134,7 @@ class RankResponse(google.protobuf.message.Message):
         self,
         *,
         matches: collections.abc.Iterable[lookalike.v1.concepts_pb2.Match] | None = ...,
-        count: builtins.int = ...,
+        count: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["count", b"count", "matches", b"matches"]) -> None: ...
 
@@ -153,7 +153,7 @@ class MatchRequest(google.protobuf.message.Message):
         self,
         *,
         collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        concept: builtins.str = ...,
+        concept: builtins.str | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept"]) -> None: ...
@@ -170,7 +170,7 @@ class MatchResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        keys: builtins.bytes = ...,
+        keys: builtins.bytes | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["keys", b"keys"]) -> None: ...
 

@@ -34,8 +34,8 @@ class CollectionRecord(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: builtins.str | None = ...,
+            value: builtins.str | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -50,8 +50,8 @@ class CollectionRecord(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.int = ...,
+            key: builtins.str | None = ...,
+            value: builtins.int | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -83,13 +83,13 @@ class CollectionRecord(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        format: builtins.int = ...,
-        id: builtins.str = ...,
-        name: builtins.str = ...,
-        partitions: builtins.int = ...,
-        profile: builtins.str = ...,
+        format: builtins.int | None = ...,
+        id: builtins.str | None = ...,
+        name: builtins.str | None = ...,
+        partitions: builtins.int | None = ...,
+        profile: builtins.str | None = ...,
         versions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        revision: builtins.int = ...,
+        revision: builtins.int | None = ...,
         supplied: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "supplied", b"supplied", "versions", b"versions"]) -> None: ...
@@ -114,7 +114,7 @@ class ImageRecord(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: lookalike.v1.metadata_pb2.Value | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -131,8 +131,8 @@ class ImageRecord(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.bytes = ...,
+            key: builtins.str | None = ...,
+            value: builtins.bytes | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -162,13 +162,13 @@ class ImageRecord(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        sha256: builtins.bytes = ...,
-        claim: builtins.bytes = ...,
+        sha256: builtins.bytes | None = ...,
+        claim: builtins.bytes | None = ...,
         facts: global___Facts | None = ...,
         metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
         vectors: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
         file: lookalike.v1.images_pb2.File | None = ...,
-        revision: builtins.int = ...,
+        revision: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["facts", b"facts", "file", b"file"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]) -> None: ...
@@ -194,11 +194,11 @@ class Facts(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        size: builtins.int = ...,
-        width: builtins.int = ...,
-        height: builtins.int = ...,
-        format: builtins.str = ...,
-        taken: builtins.str = ...,
+        size: builtins.int | None = ...,
+        width: builtins.int | None = ...,
+        height: builtins.int | None = ...,
+        format: builtins.str | None = ...,
+        taken: builtins.str | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["format", b"format", "height", b"height", "size", b"size", "taken", b"taken", "width", b"width"]) -> None: ...
 
@@ -234,10 +234,10 @@ class ConceptRecord(google.protobuf.message.Message):
         self,
         *,
         facts: lookalike.v1.concepts_pb2.Concept | None = ...,
-        written_rules: builtins.str = ...,
+        written_rules: builtins.str | None = ...,
         examples: collections.abc.Iterable[global___ExampleRecord] | None = ...,
         terms: collections.abc.Iterable[global___ResemblanceTerm] | None = ...,
-        bias: builtins.float = ...,
+        bias: builtins.float | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["facts", b"facts"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["bias", b"bias", "examples", b"examples", "facts", b"facts", "terms", b"terms", "written_rules", b"written_rules"]) -> None: ...
@@ -261,8 +261,8 @@ class ExampleRecord(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.bytes = ...,
+            key: builtins.str | None = ...,
+            value: builtins.bytes | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -277,8 +277,8 @@ class ExampleRecord(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.bytes = ...,
+            key: builtins.str | None = ...,
+            value: builtins.bytes | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -304,10 +304,10 @@ class ExampleRecord(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
-        yes: builtins.bool = ...,
-        outside: builtins.bool = ...,
-        sha256: builtins.bytes = ...,
+        id: builtins.str | None = ...,
+        yes: builtins.bool | None = ...,
+        outside: builtins.bool | None = ...,
+        sha256: builtins.bytes | None = ...,
         vectors: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
         content: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
     ) -> None: ...
@@ -335,11 +335,11 @@ class ResemblanceTerm(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        classifier: builtins.str = ...,
-        version: builtins.str = ...,
-        centre: builtins.bytes = ...,
-        damping: builtins.bytes = ...,
-        direction: builtins.bytes = ...,
+        classifier: builtins.str | None = ...,
+        version: builtins.str | None = ...,
+        centre: builtins.bytes | None = ...,
+        damping: builtins.bytes | None = ...,
+        direction: builtins.bytes | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["centre", b"centre", "classifier", b"classifier", "damping", b"damping", "direction", b"direction", "version", b"version"]) -> None: ...
 

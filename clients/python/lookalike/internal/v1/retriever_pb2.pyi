@@ -32,8 +32,8 @@ class Vectors(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.bytes = ...,
+            key: builtins.str | None = ...,
+            value: builtins.bytes | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -82,8 +82,8 @@ class SearchRequest(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.float = ...,
+            key: builtins.str | None = ...,
+            value: builtins.float | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -140,14 +140,14 @@ class SearchRequest(google.protobuf.message.Message):
         unlike: collections.abc.Iterable[global___Vectors] | None = ...,
         words: global___Vectors | None = ...,
         weights: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
-        vote: lookalike.v1.search_pb2.Voting.ValueType = ...,
+        vote: lookalike.v1.search_pb2.Voting.ValueType | None = ...,
         where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
         only_keys: builtins.bytes | None = ...,
         exclude_ids: collections.abc.Iterable[builtins.str] | None = ...,
         copies_of: collections.abc.Iterable[builtins.bytes] | None = ...,
-        group_by: builtins.str = ...,
-        depth: builtins.int = ...,
-        with_vectors: builtins.bool = ...,
+        group_by: builtins.str | None = ...,
+        depth: builtins.int | None = ...,
+        with_vectors: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "generation", b"generation", "only_keys", b"only_keys", "words", b"words"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "copies_of", b"copies_of", "depth", b"depth", "exclude_ids", b"exclude_ids", "generation", b"generation", "group_by", b"group_by", "like", b"like", "only_keys", b"only_keys", "unlike", b"unlike", "vote", b"vote", "weights", b"weights", "where", b"where", "with_vectors", b"with_vectors", "words", b"words"]) -> None: ...
@@ -173,8 +173,8 @@ class SearchResponse(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.int = ...,
+            key: builtins.str | None = ...,
+            value: builtins.int | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -190,7 +190,7 @@ class SearchResponse(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: global___Kinds | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -208,7 +208,7 @@ class SearchResponse(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: global___Ballot | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -248,8 +248,8 @@ class SearchResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        generation: builtins.int = ...,
-        image_count: builtins.int = ...,
+        generation: builtins.int | None = ...,
+        image_count: builtins.int | None = ...,
         missing: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         kinds: collections.abc.Mapping[builtins.str, global___Kinds] | None = ...,
         ids: collections.abc.Iterable[builtins.str] | None = ...,
@@ -283,11 +283,11 @@ class Ballot(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        depth: builtins.int = ...,
-        errors: builtins.bytes = ...,
-        layers: builtins.bytes = ...,
-        codes: builtins.bytes = ...,
-        scales: builtins.bytes = ...,
+        depth: builtins.int | None = ...,
+        errors: builtins.bytes | None = ...,
+        layers: builtins.bytes | None = ...,
+        codes: builtins.bytes | None = ...,
+        scales: builtins.bytes | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["codes", b"codes", "depth", b"depth", "errors", b"errors", "layers", b"layers", "scales", b"scales"]) -> None: ...
 
@@ -308,9 +308,9 @@ class Place(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        classifier: builtins.str = ...,
-        generation: builtins.int = ...,
-        unit: builtins.int = ...,
+        classifier: builtins.str | None = ...,
+        generation: builtins.int | None = ...,
+        unit: builtins.int | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["classifier", b"classifier", "generation", b"generation", "unit", b"unit"]) -> None: ...
 
@@ -344,9 +344,9 @@ class SelectRequest(google.protobuf.message.Message):
         collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
         where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
         leaf: global___Place | None = ...,
-        after: builtins.str = ...,
-        limit: builtins.int = ...,
-        with_keys: builtins.bool = ...,
+        after: builtins.str | None = ...,
+        limit: builtins.int | None = ...,
+        with_keys: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["collection", b"collection", "leaf", b"leaf"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["after", b"after", "collection", b"collection", "leaf", b"leaf", "limit", b"limit", "where", b"where", "with_keys", b"with_keys"]) -> None: ...
@@ -369,7 +369,7 @@ class SelectResponse(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
+            key: builtins.str | None = ...,
             value: global___Kinds | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
@@ -389,9 +389,9 @@ class SelectResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        count: builtins.int = ...,
+        count: builtins.int | None = ...,
         ids: collections.abc.Iterable[builtins.str] | None = ...,
-        keys: builtins.bytes = ...,
+        keys: builtins.bytes | None = ...,
         kinds: collections.abc.Mapping[builtins.str, global___Kinds] | None = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["count", b"count", "ids", b"ids", "keys", b"keys", "kinds", b"kinds"]) -> None: ...
@@ -416,8 +416,8 @@ class SurveyRequest(google.protobuf.message.Message):
         *,
         collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
         generation: builtins.int | None = ...,
-        classifier: builtins.str = ...,
-        map: builtins.int = ...,
+        classifier: builtins.str | None = ...,
+        map: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_generation", b"_generation", "collection", b"collection", "generation", b"generation"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["_generation", b"_generation", "classifier", b"classifier", "collection", b"collection", "generation", b"generation", "map", b"map"]) -> None: ...
@@ -442,7 +442,7 @@ class SurveyResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        generation: builtins.int = ...,
+        generation: builtins.int | None = ...,
         map: lookalike.v1.search_pb2.GetMapResponse | None = ...,
         distances: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
@@ -464,7 +464,7 @@ class InspectRequest(google.protobuf.message.Message):
         self,
         *,
         collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        train: builtins.bool = ...,
+        train: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["collection", b"collection", "train", b"train"]) -> None: ...
@@ -486,8 +486,8 @@ class InspectResponse(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.int = ...,
+            key: builtins.str | None = ...,
+            value: builtins.int | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -502,8 +502,8 @@ class InspectResponse(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.int = ...,
+            key: builtins.str | None = ...,
+            value: builtins.int | None = ...,
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
@@ -520,7 +520,7 @@ class InspectResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        generation: builtins.int = ...,
+        generation: builtins.int | None = ...,
         missing: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         depths: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
