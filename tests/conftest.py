@@ -2,6 +2,8 @@ import uuid
 from pathlib import Path
 
 import pytest
+import skimage.data
+from PIL import Image
 
 from tests.stack import Stack
 
@@ -32,3 +34,11 @@ def client(stack):
 def photos(client):
     """An empty collection with the classic profile."""
     return client.create_collection(f"photos-{uuid.uuid4().hex}", profile="classic")
+
+
+@pytest.fixture
+def sample_folder(tmp_path):
+    """Three real photos: astronaut.jpg, cat.jpg and coffee.jpg."""
+    for name in ("astronaut", "cat", "coffee"):
+        Image.fromarray(getattr(skimage.data, name)()).save(tmp_path / f"{name}.jpg")
+    return tmp_path

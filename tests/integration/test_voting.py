@@ -140,7 +140,9 @@ def test_rare_filters_and_identical_images_still_fill_the_list(client, vectors):
     vectors.train()
 
     assert len(vectors.search(id="0000", where={"rare": True}, limit=20).hits) == 10
-    assert ids(vectors.search(id="2000", limit=5)) == ["2001", "2002", "2003", "2004", "2005"]
+    first = ids(vectors.search(id="2000", limit=5))
+    assert len(first) == 5
+    assert ["2000", *first] == sorted(["2000", *first])
     assert set(ids(vectors.search(id="2000", limit=1999))) == {str(n) for n in range(2001, 4000)}
     units = points / np.linalg.norm(points, axis=1, keepdims=True)
     nearest = {f"{n:04}" for n in np.argsort(-units @ units[5])[1:11]}

@@ -44,6 +44,7 @@ BY_RESEMBLANCE = parse_rules("""
 """)
 SAMPLE = 200  # unmarked images, which show the effective size and stand in for missing marks
 FEWEST_STAND_INS = 30
+ENOUGH_MARKS = 3  # to speak for a written leaf without stand-ins
 FOLDS = 5
 
 
@@ -117,10 +118,13 @@ class Teacher:
             otherwise = self._refine(tree.otherwise, images, rows[~holds], depth + 1)
             return Branch(tree.condition, then, otherwise)
         marks = rows[rows < len(self._yes)]
-        if (self._yes[marks] == tree.matches).all():
+        agreeing = self._yes[marks] == tree.matches
+        if agreeing.all():
             return tree
         # Unmarked images speak for the leaf, or a single mark would overturn it.
         stand_ins = rows[len(marks) :][: max(FEWEST_STAND_INS, 2 * len(marks))]
+        if agreeing.sum() >= ENOUGH_MARKS and not self._resembles:
+            stand_ins = stand_ins[:0]
         yes = np.concatenate([self._yes[marks], np.full(len(stand_ins), tree.matches)])
         grown = self._inducer.grow(np.concatenate([marks, stand_ins]), yes, depth, self._room)
         self._room -= len(tests(grown))

@@ -1,0 +1,183 @@
+"""Concepts, through the SDK and the command line."""
+
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from lookalike import NewImage
+from tests.pictures import picture
+from tests.refusals import refused
+
+ORANGE, BLUE = (250, 140, 10), (30, 90, 220)
+
+
+def scene(seed, middle=None):
+    """Grey clouds, perhaps with a coloured block in the middle."""
+    image = Image.open(io.BytesIO(picture(seed))).convert("L").convert("RGB")
+    if middle:
+        image.paste(middle, (24 + seed % 5, 16, 72, 48))
+    image.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def named(folder, numbers=range(12)):
+    return [f"{folder}/{n:02}" for n in numbers]
+
+
+def found(photos, name="c", **options):
+    return sorted(hit.id for hit in photos.find(name, **options).hits)
+
+
+@pytest.fixture
+def photos(photos):
+    kinds = {"orange": ORANGE, "blue": BLUE, "grey": None, "haze": None}
+    photos.add_many(
+        NewImage(image_id, scene(100 * kind + n, colour))
+        for kind, (folder, colour) in enumerate(kinds.items())
+        for n, image_id in enumerate(named(folder))
+    )
+    return photos
+
+
+@pytest.mark.parametrize("attributes", [None, "manual", "invented", "readable"])
+def test_a_few_examples_find_the_rest_and_no_more(photos, attributes):
+    no = named("blue", range(3)) + named("grey", range(3))
+    concept = photos.teach("c", named("orange", range(5)), no, attributes=attributes)
+    assert (concept.yes_count, concept.no_count) == (5, 6)
+    assert ("resemblance" in concept.rules) == (attributes is None) == bool(concept.classifiers)
+    assert 1 <= concept.effective_size <= concept.size
+    assert concept.accuracy >= 0.8
+    assert found(photos) == named("orange")
+
+    photos.add("later", scene(999, ORANGE))
+    assert found(photos) == ["later", *named("orange")]
+    everything = photos.find("c", min_probability=0).hits
+    assert len(everything) == 49
+    assert [hit.score for hit in everything] == sorted((h.score for h in everything), reverse=True)
+    assert photos.find("c", min_probability=0, limit=20).hits == everything[:20]
+
+
+@pytest.mark.parametrize("attributes", [None, "invented"])
+def test_yes_examples_alone_work(photos, attributes):
+    photos.teach("c", named("blue", range(8)), attributes=attributes)
+    assert {hit.metadata["folder"] for hit in photos.find("c").hits} == {"blue"}
+
+
+def test_marking_wrong_results_corrects_the_concept(photos):
+    photos.teach("c", rules="some orange or some blue")
+    assert found(photos) == named("blue") + named("orange")
+    concept = photos.teach("c", yes=named("orange", range(4)), no=named("blue", range(10)))
+    assert concept.written
+    assert concept.rules.startswith("if at least 5% orange or at least 5% blue:")
+    assert found(photos) == named("orange")
+    assert photos.teach("c", forget=named("blue", range(10))).no_count == 0
+    assert found(photos) == named("blue") + named("orange")
+
+
+def test_rules_are_edited_exactly_and_a_mistake_changes_nothing(photos):
+    photos.teach("c", rules="at least 30% orange in the middle and some grey")
+    edited = photos.concept("c").rules.replace("orange", "blue")
+    assert photos.teach("c", rules=edited).rules == edited
+    with refused("INVALID_RULES", "line 2: "):
+        photos.teach("c", rules="some red and\nplenty of blue")
+    with refused("INVALID_EXAMPLES", "yes example"):
+        photos.teach("c", rules="at least 50% resemblance")
+    assert found(photos) == named("blue")
+
+
+def test_an_answer_explains_itself_for_stored_and_outside_images(photos):
+    photos.teach("told", rules="at least 30% orange in the middle")
+    [step] = photos.classify("told", id="orange/00").path
+    [measurement] = step.measurements
+    counted = np.asarray(Image.open(io.BytesIO(measurement.mask)))[..., -1] > 0
+    assert step.holds
+    assert measurement.value == pytest.approx(100 * counted.sum() / 20**2)
+    assert counted[16, 16]
+    assert not counted[:6].any()
+
+    photos.teach("c", named("orange", range(5)), named("grey", range(5)))
+    assert photos.classify("c", scene(7, ORANGE)) == photos.classify("c", id="orange/07")
+    assert not photos.classify("c", scene(555)).matches
+
+
+def test_examples_may_be_files_and_folders_and_outlive_their_images(photos, tmp_path):
+    for n in range(3):
+        (tmp_path / f"{n}.png").write_bytes(scene(700 + n, ORANGE))
+    photos.teach("c", [str(tmp_path), "orange/00", "orange/01"], [scene(800), "blue/00"])
+    photos.delete("orange/00")
+    photos.move("orange/01", "renamed")
+    concept = photos.teach("c", no="grey/00")
+    assert (concept.yes_count, concept.no_count) == (5, 3)
+    inside = {mark.id for mark in concept.marks if not mark.outside}
+    assert inside == {"orange/00", "renamed", "blue/00", "grey/00"}
+    assert found(photos) == [*named("orange", range(2, 12)), "renamed"]
+
+
+def test_faulty_examples_are_named(photos, tmp_path):
+    photos.add("twin", scene(0, ORANGE))
+    (broken := tmp_path / "broken.jpg").write_text("not a picture")
+    for yes, no, words in [
+        (["orange/00", "ghost"], [], "'ghost'"),
+        (["orange/00"], ["orange/00"], "both yes and no: 'orange/00'"),
+        (["orange/00"], ["twin"], "'orange/00', 'twin'"),
+        ([broken], [], "broken.jpg"),
+        ([], ["grey/00"], "needs a yes example"),
+    ]:
+        with refused("INVALID_EXAMPLES", words):
+            photos.teach("c", yes, no)
+    for call in (photos.find, photos.concept, photos.delete_concept):
+        with refused("CONCEPT_NOT_FOUND", "'c'"):
+            call("c")
+
+
+def test_filters_and_concepts_narrow_each_other(photos):
+    photos.teach("c", rules="some orange or some blue")
+    assert found(photos, where={"folder": "blue"}) == named("blue")
+    hits = photos.search(id="grey/00", concept="c", limit=100).hits
+    assert sorted(hit.id for hit in hits) == named("blue") + named("orange")
+
+
+def test_suggestions_are_unmarked_and_lie_on_both_sides_of_the_cut_off(photos):
+    photos.teach("c", yes := named("orange", range(3)), no := named("grey", range(3)))
+    suggested = photos.suggest("c", count=6)
+    assert [match.score >= 0.5 for match in suggested] == [True, False] * 3
+    assert not {match.id for match in suggested} & {*yes, *no}
+
+
+def test_lessons_at_the_same_time_all_count(photos):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda each: photos.teach("c", each), named("orange", range(6))))
+    assert [(each.name, each.yes_count) for each in photos.concepts()] == [("c", 6)]
+
+
+def test_supplied_vectors_alone_can_be_taught(client):
+    points = client.create_collection("taught points", profile="vectors")
+    vectors = np.eye(8)[np.arange(80) % 4] + np.random.default_rng(0).normal(0, 0.1, (80, 8))
+    points.add_many(NewImage(f"{n % 4}/{n}", vectors={"v": v}) for n, v in enumerate(vectors))
+    points.teach("c", ["0/0", "0/4"], ["1/1"])
+    assert found(points) == sorted(f"0/{n}" for n in range(0, 80, 4))
+    with refused("INVALID_EXAMPLES", "need pictures"):
+        points.teach("c", attributes="invented")
+
+
+def test_the_command_line_teaches_edits_finds_and_deletes(stack, photos, monkeypatch):
+    def concept(*arguments, **options):
+        return stack.run("concept", *arguments, "--collection", photos.name, **options)
+
+    taught = concept("teach", "c", "--yes", "orange/00", "--yes", "orange/01", "--no", "grey/00")
+    assert taught.stdout == photos.concept("c").rules
+    assert "Worth marking next" in taught.stderr
+    assert "line 1: " in concept("edit", "c", "--rules", "lots of blue").stderr
+    concept("edit", "c", "--rules", "some orange")
+    monkeypatch.setitem(stack.environment, "VISUAL", "perl -pi -e s/orange/blue/")
+    assert "blue" in concept("edit", "c").stdout
+    assert sorted(concept("find", "c", "--format", "paths").stdout.split()) == named("blue")
+    assert "Yes: blue is" in concept("explain", "c", "--id", "blue/00").stdout
+    assert json.loads(concept("list", "--json").stdout)["concepts"][0]["yes_count"] == 2
+    assert concept("delete", "c", input="n\n").returncode == 1
+    concept("delete", "c", input="y\n")
+    assert not photos.concepts()
