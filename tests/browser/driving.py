@@ -66,6 +66,15 @@ def drop(page, zone, files):
     page.locator(".zone", has_text=zone).dispatch_event("drop", event)
 
 
+def drag_from_disk(page, path):
+    """Drops on the middle of the window. Only such a real drag can carry a folder."""
+    session = page.context.new_cdp_session(page)
+    middle = {"x": DESKTOP["width"] / 2, "y": DESKTOP["height"] / 2}
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "data": data, **middle})
+
+
 def paste(page, files):
     page.evaluate(
         "clipboardData => dispatchEvent(new ClipboardEvent('paste', {clipboardData}))",

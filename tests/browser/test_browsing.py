@@ -5,7 +5,7 @@ import uuid
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import drop, expect_first, press, saved_csv, tiles, visit
+from tests.browser.driving import drag_from_disk, drop, expect_first, press, saved_csv, tiles, visit
 from tests.browser.scenes import scene
 from tests.pictures import picture
 
@@ -47,8 +47,9 @@ def test_duplicates_stand_side_by_side_with_paths_and_sizes(page, stack, photos,
     photos.index(tmp_path)
     press(page, "Pictures have changed: look again")
     large, small = (page.get_by_role("figure").nth(place) for place in range(2))
-    expect(large).to_contain_text(f"Largest{tmp_path / 'large.png'}600 \N{MULTIPLICATION SIGN} 400")
-    expect(small).to_contain_text(f"Resized{tmp_path / 'small.jpg'}")
+    expect(large).to_contain_text("Largest600 \N{MULTIPLICATION SIGN} 400")
+    expect(small).to_contain_text("Resized300 \N{MULTIPLICATION SIGN} 200")
+    expect(page.locator(".path")).to_have_text([f"{tmp_path}/large.png", f"{tmp_path}/small.jpg"])
     assert large.bounding_box()["y"] == small.bounding_box()["y"]
     assert [int(row["bytes"]) for row in saved_csv(page)] == [
         (tmp_path / name).stat().st_size for name in ("large.png", "small.jpg")
@@ -63,24 +64,42 @@ def test_a_collection_is_created_and_filled_by_dropping_files(page, stack, clien
     expect(page.get_by_role("heading", name="This collection is empty")).to_be_visible()
 
     drop(page, "Add to", {"a.png": scene(0, "red"), "b.png": scene(1, "red"), "c.png": b"text"})
-    expect(page.get_by_text("Added 2 pictures, but not 1")).to_be_visible()
+    expect(page.get_by_text("Added 2 of 3 files")).to_be_visible()
     expect(page.locator(".upload li")).to_contain_text("c.png")
     expect_first(page, ["uploads/a.png", "uploads/b.png"])
 
     drop(page, "Add to", {"a.png": scene(0, "blue"), "b.png": scene(1, "red")})
+    expect(page.get_by_text("Added 2 pictures")).to_be_visible()
     expect_first(page, ["uploads/a (2).png", "uploads/a.png", "uploads/b.png"])
-    expect(page.get_by_text("Added 2 pictures", exact=True)).to_be_visible()
     assert wanted.count() == 3
+
+
+def test_a_dropped_folder_keeps_its_paths(page, stack, photos, tmp_path):
+    (tmp_path / "trip" / "day 1").mkdir(parents=True)
+    for name in ("a.png", "day 1/b.png", ".hidden.png"):
+        (tmp_path / "trip" / name).write_bytes(scene(0, "red"))
+    visit(page, stack, photos)
+    expect(page.get_by_role("heading", name="This collection is empty")).to_be_visible()
+    drag_from_disk(page, tmp_path / "trip")
+    expect_first(page, ["uploads/trip/a.png", "uploads/trip/day 1/b.png"])
+    assert photos.count() == 2
 
 
 def test_indexing_by_another_client_shows_as_it_goes(page, stack, photos):
     photos.add("0.png", picture(0))
     visit(page, stack, photos)
     expect(tiles(page)).to_have_count(1)
+    status = page.get_by_role("banner").get_by_role("status")
+    # A message lasts one poll, which a slow test could miss.
+    messages = status.evaluate_handle("""status => {
+      const messages = [];
+      new MutationObserver(() => messages.push(status.textContent)).observe(status, {childList: true});
+      return messages;
+    }""")
     photos.add("1.png", picture(1), vectors={"own": [1.0, 0.0]})
-    expect(page.get_by_role("status")).to_contain_text("Indexing: 2 pictures")
+    expect(status).to_contain_text("own has seen 50%")
+    assert any(text.startswith("Indexing: 2 pictures") for text in messages.json_value())
     expect(tiles(page)).to_have_count(2)
-    expect(page.get_by_role("status")).to_contain_text("own has seen 50%")
 
 
 def test_an_outage_says_what_to_do_and_passes(page, stack, gallery):

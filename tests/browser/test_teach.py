@@ -29,7 +29,7 @@ def test_marks_teach_a_concept_that_can_be_saved_and_filtered_by(page, stack, ga
     tiles(page).first.locator(".face").focus()
     for key in ["n", "n", "y", "ArrowLeft", "u"]:
         page.keyboard.press(key)
-    expect(page.locator(".tree")).to_contain_text("3 yes · 3 no")
+    expect(page.locator(":not(.learning) > .teaching .tree")).to_contain_text("3 yes · 3 no")
 
     suggested = ids_shown(page, "Worth marking next")
     assert suggested
@@ -43,7 +43,7 @@ def test_marks_teach_a_concept_that_can_be_saved_and_filtered_by(page, stack, ga
     press(page, "Save")
     page.get_by_label("Name").fill("greenery")
     press(page, "Save")
-    expect(page.get_by_label("Concept")).to_have_value("greenery")
+    expect(page.get_by_label("Concept", exact=True)).to_have_value("greenery")
     assert gallery.concept("greenery").yes_count == 3
 
     visit(page, stack, gallery)
@@ -53,14 +53,28 @@ def test_marks_teach_a_concept_that_can_be_saved_and_filtered_by(page, stack, ga
     expect(page.get_by_role("heading", name=f"{len(matches)} pictures")).to_be_visible()
 
 
+def test_new_suggestions_leave_the_focused_picture_in_its_place(page, stack, gallery):
+    visit(page, stack, gallery, view="teach")
+    mark(page, "blue/00.png", "Yes")
+    faces = tiles(page, "Worth marking next").locator(".face")
+    expect(faces).to_have_count(12)
+    before = ids_shown(page, "Worth marking next")
+
+    faces.nth(4).press("y" if before[4].startswith("blue/") else "n")
+    expect(faces.nth(4)).not_to_have_attribute("aria-label", before[4])
+    expect(faces.nth(5)).to_have_attribute("aria-label", before[5])
+    expect(faces.nth(5)).to_be_focused()
+    assert len(set(ids_shown(page, "Worth marking next"))) == 12
+
+
 def test_a_selected_picture_lights_up_its_path_and_pixels(page, stack, photos):
     photos.add("half.png", scene(0, "red", "blue"))
     photos.add("none.png", scene(0, "green"))
     visit(page, stack, photos, view="teach")
     press(page, "Write rules")
-    write_rules(page, "at least 30% #cd2823")
+    write_rules(page, "at least 30% red")
     expect(page.get_by_role("link", name="Matches (1)")).to_be_visible()
-    expect(page.locator(".tree .swatch")).to_have_css("background-color", "rgb(205, 40, 35)")
+    expect(page.locator(".tree .swatch")).to_have_css("background-color", "rgb(220, 30, 30)")
 
     tiles(page).get_by_role("button", name="half.png").click()
     expect(page.locator(".tree .lit")).to_have_count(2)
@@ -80,7 +94,7 @@ def test_rules_are_edited_in_place_and_mistakes_are_pointed_out(page, stack, pho
     press(page, "Save")
     page.get_by_label("Name").fill("hue")
     press(page, "Save")
-    expect(page.get_by_label("Concept")).to_have_value("hue")
+    expect(page.get_by_label("Concept", exact=True)).to_have_value("hue")
 
     press(page, "Edit")
     rules = page.get_by_label("Rules as text").input_value()

@@ -5,7 +5,7 @@ import { stream } from "../data/api.js";
 import { imageColumns, saveCsv } from "../data/csv.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { bytes, count, number } from "../ui/format.js";
+import { breakable, bytes, count, number } from "../ui/format.js";
 import { notice } from "../ui/notice.js";
 import { searchLink, thumbnail } from "../ui/picture.js";
 import { Stage } from "../ui/stage.js";
@@ -102,8 +102,8 @@ function member(collection, { image, kind }) {
     h(
       "figcaption",
       h(kind === "KIND_LARGEST" ? "span.pill.accent" : "span.pill", KINDS[kind]),
-      h("span.path", image.path || image.id),
       h("span.quiet", `${image.width} × ${image.height} · ${bytes(image.size)}`),
+      h("span.path", breakable(image.path || image.id)),
     ),
   );
 }

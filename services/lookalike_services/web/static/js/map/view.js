@@ -19,7 +19,7 @@ export function mapView({ collection, readOnly, signal }) {
   const pictureTile = ({ image }) =>
     tile(collection.name, image.id, { href: searchLink(image.id) });
   const grid = new Grid("Pictures", pictureTile, signal);
-  const richest = collection.classifiers.findLast(({ group }) => group === "meaning");
+  const [richest] = collection.classifiers.toSorted((one, other) => other.dimensions - one.dimensions);
 
   function render(classifier, { trail, map, listing }) {
     const hadFocus = stage.element.contains(document.activeElement);
@@ -48,7 +48,7 @@ export function mapView({ collection, readOnly, signal }) {
   }
 
   function show(address) {
-    const classifier = address.get("classifier") ?? (richest ?? collection.classifiers[0]).name;
+    const classifier = address.get("classifier") ?? richest.name;
     fill(toolbar, classifierPicker(collection, classifier), toolbar.querySelector("nav"));
     const request = { collection: collection.name, classifier };
     const load = () =>
@@ -118,6 +118,13 @@ function units(collection, map, trail) {
     const tally = h("span.verdict", h("b", number(unit.imageCount)), hasMap && icon("map"));
     return tile(collection.name, unit.typicalId, action, tally);
   };
-  const style = { "--columns": map.columns, "--rows": map.rows };
-  return h("div.units", { style, role: "group", "aria-label": "Units" }, map.units.map(cell));
+  const laid = map.rows > map.columns === innerHeight > innerWidth ? map : transposed(map);
+  const style = { "--columns": laid.columns, "--rows": laid.rows };
+  return h("div.units", { style, role: "group", "aria-label": "Units" }, laid.units.map(cell));
+}
+
+/** Neighbours stay neighbours, so a map can lie the way that fits the window. */
+function transposed({ rows, columns, units }) {
+  const unitAt = (_, at) => units[(at % rows) * columns + Math.floor(at / rows)];
+  return { rows: columns, columns: rows, units: units.map(unitAt) };
 }

@@ -4,7 +4,7 @@ import { linkWith, readAddress } from "../address.js";
 import { plainValue } from "../data/csv.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { bytes, fileName, percent } from "../ui/format.js";
+import { breakable, bytes, fileName, percent } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { thumbnail } from "../ui/picture.js";
 import { linkToExample, readQuery } from "./query.js";
@@ -33,7 +33,7 @@ function facts({ id, path, width, height, size, format, metadata }) {
   const filled = rows.filter(([, value]) => value !== "");
   return h(
     "dl.facts",
-    filled.map(([name, value]) => [h("dt", name), h("dd", value)]),
+    filled.map(([name, value]) => [h("dt", name), h("dd", breakable(value))]),
   );
 }
 

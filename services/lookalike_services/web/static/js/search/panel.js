@@ -34,7 +34,7 @@ export function queryPanel(collection) {
     picture.element.hidden = !img.naturalWidth;
     hint.textContent = img.naturalWidth
       ? "Drag a box to search by a part."
-      : "This browser cannot show the picture.";
+      : "There is no picture to show.";
   };
 
   function example(query, kind, id) {

@@ -40,10 +40,10 @@ export function voteTable(collection, votes) {
       h("td", vote.share.toFixed(3)),
     );
   };
-  const heading = (name) => h("th", { scope: "col", colspan: name === "Likeness" && 2 }, name);
+  const heading = (name) => (name ? h("th", { scope: "col" }, name) : h("td.wide"));
   return h(
     "table.ballot",
-    h("thead", h("tr", ["Classifier", "Likeness", "Weight", "Layer", "Adds"].map(heading))),
+    h("thead", h("tr", ["Classifier", "", "Likeness", "Weight", "Layer", "Adds"].map(heading))),
     h("tbody", votes.toSorted((one, other) => other.share - one.share).map(row)),
   );
 }

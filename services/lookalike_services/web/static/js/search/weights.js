@@ -18,7 +18,7 @@ export function weightSliders(collection) {
   }));
   const sum = () => sliders.reduce((total, { input }) => total + input.valueAsNumber, 0);
   const search = (by) => go(linkWith({ by }), { keepScroll: true });
-  const reset = button("Reset", () => search(null), { look: "link" });
+  const reset = button("Reset", () => search(null), { look: "link", hidden: true });
 
   function showShares() {
     for (const { input, share } of sliders) share.textContent = percent(input.value / sum() || 0);

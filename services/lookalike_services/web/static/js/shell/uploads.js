@@ -100,8 +100,9 @@ class UploadCard {
 
   finish() {
     const left = this.#bar.max - this.#added;
-    const added = `Added ${count(this.#added, "picture")}`;
-    this.#title.textContent = left && this.#bar.value ? `${added}, but not ${number(left)}` : added;
+    this.#title.textContent = left
+      ? `Added ${number(this.#added)} of ${count(this.#bar.max, "file")}`
+      : `Added ${count(this.#added, "picture")}`;
     this.#bar.remove();
     if (!left) setTimeout(() => this.#element.remove(), 6000);
   }

@@ -1,6 +1,6 @@
 // The pictures to mark: those most worth it, and tabs of the matches, a pool and the marked.
 
-import { linkWith } from "../address.js";
+import { go, linkWith } from "../address.js";
 import { imageColumns, saveCsv } from "../data/csv.js";
 import { Listing } from "../data/listing.js";
 import { readQuery, results } from "../search/query.js";
@@ -18,7 +18,7 @@ export function markingBoard(draft, teacher, signal) {
   const next = markingGrid("Worth marking next", draft.collection, teacher, signal);
   const main = markingGrid("Pictures", draft.collection, teacher, signal);
   const suggested = h(
-    "section.suggested",
+    "section.suggested.asking",
     { hidden: true },
     h("h2", "Worth marking next"),
     next.element,
@@ -48,30 +48,47 @@ export function markingBoard(draft, teacher, signal) {
     }
     const isShown = shown.listing === listing && main.element.isConnected;
     stage.put(main.element);
-    if (!isShown) main.show(listing);
+    if (!isShown) main.show(listing, { inPlace: true });
     shown.listing = listing;
     return main.element;
   }
 
+  /** The picture that the keyboard or the pointer is on stays, so a mark cannot hit another. */
+  function suggest(suggestions) {
+    const aimedAt = [...next.element.querySelectorAll(".tile:is(:focus-within, :hover)")]
+      .map((tile) => tile.dataset.id)
+      .filter((id) => !draft.answerOf(id));
+    shown.suggestions = suggestions;
+    shown.places = keepingPlaces(shown.places ?? [], suggestions, aimedAt);
+    suggested.hidden = !suggestions.length;
+    next.show(Listing.of(shown.places), { inPlace: true });
+  }
+
+  /** As far as the focus, so that it does not jump to the top after each mark. */
+  const fetched = (matches) => matches.first(main.currentIndex + 1).then(() => matches);
+
   function show(address, { matches, suggestions = [] }) {
     intro.hidden = Boolean(matches);
-    suggested.hidden = !suggestions.length;
-    if (shown.suggestions !== suggestions) next.show(Listing.of(suggestions));
-    shown.suggestions = suggestions;
+    stage.element.classList.toggle("asking", !matches);
+    if (shown.suggestions !== suggestions) suggest(suggestions);
 
-    const poolName = readQuery(address).isSearch ? "Search results" : "Browse";
+    const poolName = readQuery(address).isSearch ? "Results" : "Browse";
     const sources = new Map([
-      ...(matches ? [["matches", [`Matches (${number(matches.total)})`, () => matches]]] : []),
+      ...(matches
+        ? [["matches", [`Matches (${number(matches.total)})`, () => fetched(matches)]]]
+        : []),
       ["pool", [poolName, () => poolOf(address)]],
       ["marked", ["Marked", marked]],
     ]);
     const current = sources.has(address.get("tab")) ? address.get("tab") : [...sources.keys()][0];
-    const tab = ([name, [label]]) =>
-      h(
-        "a",
-        { name, href: linkWith({ tab: name }), "aria-current": name === current && "true" },
-        label,
-      );
+    const tab = ([name, [label]]) => {
+      const href = linkWith({ tab: name });
+      const onclick = (event) => {
+        event.preventDefault();
+        go(href, { keepScroll: true });
+      };
+      return h("a", { name, href, onclick, "aria-current": name === current && "true" }, label);
+    };
     const csv =
       matches &&
       button("Save as CSV", () => save(matches), { symbol: "download", look: "shrinks" });
@@ -90,4 +107,14 @@ export function markingBoard(draft, teacher, signal) {
 
   const repaint = () => [next, main].forEach((grid) => grid.repaint());
   return { element: h("div.board", intro, suggested, tabs, stage.element), show, repaint };
+}
+
+/** The `wanted` items, with those of `before` that are wanted or `held` in their old places. */
+function keepingPlaces(before, wanted, held) {
+  const idOf = (item) => item?.image.id;
+  const stayer = (old) =>
+    wanted.find((item) => idOf(item) === idOf(old)) ?? (held.includes(idOf(old)) ? old : null);
+  const places = wanted.map((_, at) => stayer(before[at]));
+  const newcomers = wanted.filter((item) => !places.includes(item));
+  return places.map((item) => item ?? newcomers.shift());
 }

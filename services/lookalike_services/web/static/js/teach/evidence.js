@@ -18,9 +18,9 @@ export function drawEvidence(collection, id, verdict, onClose) {
         thumbnail(collection, id),
         measurement && h("img.mask", { src: `data:image/png;base64,${measurement.mask}`, alt: "" }),
       ),
-      h("figcaption", measurement ? withSwatches(measurement.attribute) : fileName(id)),
+      h("figcaption", measurement?.attribute ?? fileName(id)),
     );
-  const line = ({ attribute, value, holds }) =>
+  const line = ({ attribute, value, holds, swatch }) =>
     h(
       "li.row",
       h(
@@ -28,7 +28,7 @@ export function drawEvidence(collection, id, verdict, onClose) {
         { role: "img", "aria-label": holds ? "Holds" : "Fails" },
         icon(holds ? "check" : "cross"),
       ),
-      h("span.condition", withSwatches(attribute)),
+      h("span.condition", withSwatches(attribute, swatch ? [swatch] : [])),
       h("b", `${Number(value.toFixed(1))}%`),
     );
   const title = `${verdict.matches ? "Match" : "No match"}, ${percent(verdict.probability)}`;

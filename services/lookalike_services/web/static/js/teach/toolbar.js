@@ -53,7 +53,7 @@ export function conceptControls(draft, names, readOnly, reopen) {
   const disabled = !draft.isChanged || !draft.canBeLearned;
   return [
     select("Concept", options, name, (chosen) => go(linkTo("teach", { name: chosen }))),
-    h("span.quiet.lead", marks),
+    h("span.quiet.lead.tally", marks),
     draft.isChanged && button("Discard", confirmDiscard, { symbol: "cross", look: "shrinks" }),
     name !== "" &&
       !readOnly &&

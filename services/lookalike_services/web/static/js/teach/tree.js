@@ -5,11 +5,13 @@ import { percent } from "../ui/format.js";
 import { thumbnail } from "../ui/picture.js";
 import { YES } from "./draft.js";
 
-export const swatch = (colour) => h("i.swatch", { style: { background: colour } });
+const swatch = (colour) => h("i.swatch", { style: { background: colour } });
 
-/** The text with a swatch before each colour in it. */
-export const withSwatches = (text) =>
-  text.split(/(#[0-9a-f]{6})/i).map((part, at) => (at % 2 ? h("code", swatch(part), part) : part));
+/** The text with a swatch at each #rrggbb, after swatches of the `colours` that it has by name. */
+export const withSwatches = (text, colours) => [
+  colours.filter((colour) => !text.includes(colour)).map(swatch),
+  text.split(/(#[0-9a-f]{6})/i).map((part, at) => (at % 2 ? h("code", swatch(part), part) : part)),
+];
 
 /** A `verdict` of ClassifyImage lights up its path. `onSelect(id)` gets a clicked example. */
 export function drawTree(collection, { nodes, marks }, verdict, onSelect) {
@@ -37,8 +39,8 @@ export function drawTree(collection, { nodes, marks }, verdict, onSelect) {
 
   function branch(at, label) {
     const node = nodes[at];
-    const question = () =>
-      h("div.row", h("span.condition", withSwatches(node.condition), "?"), counts(node));
+    const condition = h("span.condition", withSwatches(node.condition, node.swatches), "?");
+    const question = () => h("div.row", condition, counts(node));
     return h(
       path.has(at) ? "li.lit" : "li",
       h("div.node", label && h("small.turn", label), node.condition ? question() : leaf(node)),

@@ -40,17 +40,28 @@ export class Grid {
     return this.#listing.items[this.#current];
   }
 
-  /** Call it once the grid is in the page. The focus follows its picture, if that is still there. */
-  show(listing) {
+  get currentIndex() {
+    return this.#current;
+  }
+
+  /**
+   * Call it once the grid is in the page. The focus follows its picture. If that is gone, it goes
+   * to the first one, or stays `inPlace`.
+   */
+  show(listing, { inPlace = false } = {}) {
     const hadFocus = this.element.contains(document.activeElement);
     const id = hadFocus && this.currentItem.image.id;
     const moved = listing.items.findIndex((item) => item.image.id === id);
-    this.#current = Math.max(0, Math.min(moved, listing.items.length - 1));
+    const wanted = moved < 0 && hadFocus && inPlace ? this.#current : moved;
+    this.#current = Math.max(0, Math.min(wanted, listing.items.length - 1));
     this.#listing = listing;
     this.#tiles.clear();
     this.element.replaceChildren();
     this.#measure();
-    if (hadFocus) this.#tiles.get(this.#current)?.firstChild.focus({ preventScroll: true });
+    const face = hadFocus && this.#tiles.get(this.#current)?.firstChild;
+    if (!face) return;
+    face.focus({ preventScroll: true });
+    if (inPlace && face.matches(":focus-visible")) face.scrollIntoView({ block: "nearest" });
   }
 
   moveFocus(steps) {
