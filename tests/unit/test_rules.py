@@ -28,14 +28,13 @@ colours = st.one_of(
     st.builds(Basic, st.sampled_from(list(BASIC))),
     st.builds(Everyday, st.sampled_from(list(EVERYDAY))),
 )
-proportions = st.builds(Proportion, colours, st.booleans())
-attributes = st.one_of(
-    proportions,
-    st.just(Resemblance()),
+parts = st.one_of(
+    st.builds(Proportion, colours, st.booleans()),
     st.builds(Named, st.sampled_from(list(OF_PICTURE)), st.booleans()),
     st.builds(Shape, st.sampled_from(list(OF_REGION)), colours),
-    st.builds(Mix, tuples_of(st.tuples(percents.map(lambda n: n - 50), proportions), 3)),
 )
+mixes = st.builds(Mix, tuples_of(st.tuples(percents.map(lambda n: n - 50), parts), 3))
+attributes = parts | mixes | st.just(Resemblance())
 bounds = st.one_of(
     st.tuples(percents, st.just(math.inf)),
     st.tuples(st.just(-math.inf), percents),

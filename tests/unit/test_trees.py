@@ -9,7 +9,7 @@ from lookalike_services.learner import induction, measures, tree
 from lookalike_services.learner.attributes import Images, Mix, Named, Proportion, Shape
 from lookalike_services.learner.binarization import binarize, informativity
 from lookalike_services.learner.colours import BASIC, SKIN, Basic
-from lookalike_services.learner.invention import compose
+from lookalike_services.learner.invention import blend, compose
 from lookalike_services.learner.parser import parse_rules
 from lookalike_services.learner.regression import Regression
 from lookalike_services.vote.calibration import unit
@@ -108,12 +108,13 @@ def test_five_yes_against_two_hundred_no_do_not_stop_at_the_root():
     assert found[5:].sum() <= 4
 
 
-def test_a_composed_attribute_parts_what_no_single_one_does():
+@pytest.mark.parametrize("combine", [compose, blend])
+def test_a_composed_attribute_parts_what_no_single_one_does(combine):
     random = np.random.default_rng(3)
     a, b, c = (Proportion(Basic(name)) for name in ("red", "green", "blue"))
     shared, yes = 40 * random.random(200), np.arange(200) < 100
     measured = {a: shared + 8 * yes, b: shared, c: 40 * random.random(200)}
-    mix = compose(a, measured, weights := np.where(yes, 1.0, -1))
+    mix = combine(a, measured, weights := np.where(yes, 1.0, -1))
     assert isinstance(mix, Mix)
     assert informativity(measured[a], weights) < 0.3
     assert informativity(sum(f * measured[part] for f, part in mix.terms), weights) > 0.99

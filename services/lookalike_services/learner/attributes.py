@@ -76,11 +76,14 @@ class Shape:
         return images.apply(lambda planes: measure(self.colour.mask(planes)), rows)
 
 
+Part = Proportion | Named | Shape
+
+
 @dataclass(frozen=True)
 class Mix:
-    """A composed attribute: a weighted sum of proportions."""
+    """A composed attribute: a weighted sum of others."""
 
-    terms: tuple[tuple[float, Proportion], ...]
+    terms: tuple[tuple[float, Part], ...]
     cost: ClassVar[int] = 2
 
     def __str__(self) -> str:
@@ -106,19 +109,19 @@ class Resemblance:
         return np.asarray(np.round(50 + 50 * np.tanh(odds / 2), 2))
 
 
-Attribute = Proportion | Named | Shape | Mix | Resemblance
+Attribute = Part | Mix | Resemblance
 
 
 def colours_of(attribute: Attribute) -> list[Colour]:
     if isinstance(attribute, Mix):
-        return [part.colour for _, part in attribute.terms]
+        return [colour for _, part in attribute.terms for colour in colours_of(part)]
     return [attribute.colour] if isinstance(attribute, Proportion | Shape) else []
 
 
 def counted_pixels(attribute: Attribute, summary: Pixels) -> Mask | None:
     """Those of one image that an attribute counts as its colour; for a mix, as its first."""
     if isinstance(attribute, Mix):
-        attribute = attribute.terms[0][1]
+        attribute = next((part for _, part in attribute.terms if colours_of(part)), attribute)
     if not isinstance(attribute, Proportion | Shape):
         return None
     mask: Mask = attribute.colour.mask(summary[np.newaxis])[0]

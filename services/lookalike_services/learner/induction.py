@@ -7,16 +7,16 @@ import numpy as np
 
 from lookalike_services.arrays import Mask, Rows
 from lookalike_services.learner.attributes import (
-    Attribute,
     Images,
     Named,
+    Part,
     Proportion,
     Shape,
     Values,
 )
 from lookalike_services.learner.binarization import Split, binarize, informativity
 from lookalike_services.learner.colours import BASIC, SKIN, Basic
-from lookalike_services.learner.invention import Inventor, compose
+from lookalike_services.learner.invention import Inventor, blend, compose
 from lookalike_services.learner.measures import FOURIER, PLACEMENT, SHAPES, SIDE, TEXTURES
 from lookalike_services.learner.tree import DEEPEST, Branch, Leaf, Tree, decide
 
@@ -27,7 +27,7 @@ NEW_COLOURS = 2  # for each node and part of the picture
 THRIFT = 0.03
 
 _BOTH = (False, True)
-_GENERAL: tuple[Attribute, ...] = (
+_GENERAL: tuple[Part, ...] = (
     *(Proportion(Basic(name), middle) for name in BASIC for middle in _BOTH),
     Named("colour similarity"),
     Named("edge points"),
@@ -36,11 +36,12 @@ _GENERAL: tuple[Attribute, ...] = (
 
 @dataclass(frozen=True)
 class Recipe:
-    given: tuple[Attribute, ...] = ()
+    given: tuple[Part, ...] = ()
     places: tuple[bool, ...] = ()  # where colours are invented: in the middle or not
     inherited: int = 3  # how many of a node's best colours its children optimize further
     composed: bool = False
     shapes: tuple[str, ...] = ()  # measured on the region of a node's best colour
+    blended: bool = False  # that colour is also weighed together with other attributes
 
 
 MANUAL = Recipe(
@@ -59,6 +60,7 @@ READABLE = Recipe(
     ),
     places=_BOTH,
     shapes=(*PLACEMENT, *SHAPES),
+    blended=True,
 )
 
 
@@ -106,18 +108,22 @@ class Inducer:
             for each in self._invent(rows, weights, inherited)
         }
         colours = sorted(invented, key=lambda each: -informativity(invented[each], weights))
-        derived: list[Attribute] = []
+        measured |= invented.items()
+        mixes = []
         if colours:
-            derived += [Shape(name, colours[0].colour) for name in self._recipe.shapes]
-            if self._recipe.composed and (mix := compose(colours[0], invented, weights)):
-                derived.append(mix)
-        measured |= invented | {each: each.measure(self._images, rows) for each in derived}
-        splits = filter(None, (binarize(*item, weights) for item in measured.items()))
+            shapes = [Shape(name, colours[0].colour) for name in self._recipe.shapes]
+            measured |= {shape: shape.measure(self._images, rows) for shape in shapes}
+            if self._recipe.composed:
+                mixes.append(compose(colours[0], invented, weights))
+            if self._recipe.blended:
+                mixes.append(blend(colours[0], measured, weights))
+        splits = [binarize(*item, weights) for item in measured.items()]
+        splits += [binarize(mix, mix.measure(self._images, rows), weights) for mix in mixes if mix]
 
         def worth(split: Split) -> float:
             return split.informativity * (1 - THRIFT * split.test.attribute.cost / (1 + depth))
 
-        return max(splits, key=worth, default=None), colours[: self._recipe.inherited]
+        return max(filter(None, splits), key=worth, default=None), colours[: self._recipe.inherited]
 
     def _invent(
         self, rows: Rows, weights: Values, inherited: Sequence[Proportion]

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from lookalike_services.arrays import Pixels, Rows
-from lookalike_services.learner.attributes import Mix, Proportion, Values
+from lookalike_services.learner.attributes import Mix, Part, Proportion, Values
 from lookalike_services.learner.binarization import informativity
 from lookalike_services.learner.colours import Shade, is_similar, tolerances
 from lookalike_services.learner.measures import middle
@@ -15,6 +15,9 @@ SEEDS = 24  # pixels that are tried as new colours
 LARGEST_POPULATION = 256  # more examples make the criterion no smoother
 COLOUR_STEPS = (16, 8, 4)
 WEIGHT_STEPS = (0.5, 0.2, 0.1)
+BLEND_PARTS = 4
+BLEND_RIDGE = 5
+BITS_FOR_A_PART = 6  # about what it takes to name one, and so what it must tell
 _DIRECTIONS = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (2, 2, 2)])
 
 
@@ -63,6 +66,31 @@ def compose(best: Proportion, measured: dict[Proportion, Values], weights: Value
                 break
             factors = tries[move]
     terms = tuple(term for term in zip(factors.tolist(), parts, strict=True) if term[0])
+    return Mix(terms) if len(terms) > 1 else None
+
+
+def blend(first: Part, measured: dict[Part, Values], weights: Values) -> Mix | None:
+    """One attribute, plus those that in turn improve a least-squares fit by enough."""
+    parts = list(measured)
+    values = np.array([measured[part] for part in parts])
+    spreads = values.std(axis=1).clip(min=1)
+    standard = (values - values.mean(axis=1, keepdims=True)) / spreads[:, None]
+    targets = weights - weights.mean()
+
+    def fit(chosen: list[int]) -> tuple[float, list[int], Values]:
+        some = standard[chosen]
+        factors = np.linalg.solve(some @ some.T + BLEND_RIDGE * np.eye(len(some)), some @ targets)
+        error = np.square(factors @ some - targets).sum() + 1e-9
+        bits = len(targets) / 2 * np.log2(error) + BITS_FOR_A_PART * len(chosen)
+        return bits, chosen, factors / spreads[chosen]
+
+    fits = [fit([parts.index(first)])]
+    for _ in range(min(BLEND_PARTS, len(parts)) - 1):
+        _, chosen, _ = fits[-1]
+        fits.append(min(fit([*chosen, more]) for more in range(len(parts)) if more not in chosen))
+    _, chosen, factors = min(fits)
+    rounded = np.round(factors / (np.abs(factors).max() or 1), 2).tolist()
+    terms = tuple((factor, parts[at]) for factor, at in zip(rounded, chosen, strict=True) if factor)
     return Mix(terms) if len(terms) > 1 else None
 
 

@@ -7,6 +7,7 @@ from lookalike_services.learner.attributes import (
     Attribute,
     Mix,
     Named,
+    Part,
     Proportion,
     Resemblance,
     Shape,
@@ -122,22 +123,23 @@ class _Parser:
             return Resemblance()
         if tokens.take("mix ("):
             return self._mix()
+        return self._part()
+
+    def _part(self) -> Part:
+        tokens = self._tokens
         if name := tokens.take(*OF_PICTURE):
             return Named(name, self._in_middle())
         if name := tokens.take(*OF_REGION):
             tokens.expect("of", f"and a colour after {name!r}")
             return Shape(name, self._colour())
-        return self._proportion()
+        return Proportion(self._colour(), self._in_middle())
 
     def _mix(self) -> Mix:
-        terms = [(self._tokens.number(), self._proportion())]
+        terms = [(self._tokens.number(), self._part())]
         while len(terms) < MOST_TERMS and self._tokens.take(","):
-            terms.append((self._tokens.number(), self._proportion()))
-        self._tokens.expect(")", f"to end a mix of at most {MOST_TERMS} colours")
+            terms.append((self._tokens.number(), self._part()))
+        self._tokens.expect(")", f"to end a mix of at most {MOST_TERMS} parts")
         return Mix(tuple(terms))
-
-    def _proportion(self) -> Proportion:
-        return Proportion(self._colour(), self._in_middle())
 
     def _in_middle(self) -> bool:
         return bool(self._tokens.take("in the middle"))
