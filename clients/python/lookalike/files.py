@@ -33,6 +33,14 @@ def read_file(source: ImageSource) -> bytes:
         raise unreadable(source, error) from None
 
 
+def is_same_file(source: ImageSource | None, path: str) -> bool:
+    """Whether `source` is a path that leads to the same file as `path`."""
+    try:
+        return isinstance(source, str | os.PathLike) and Path(source).expanduser().samefile(path)
+    except OSError:
+        return False
+
+
 def unreadable(path: FilePath, error: OSError) -> LookalikeError:
     return LookalikeError("UNREADABLE_FILE", f"cannot read {path}: {error.strerror}")
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from lookalike.connection import PAGE_ITEMS, Scope
 from lookalike.errors import LookalikeError
-from lookalike.files import ImageSource, read_file
+from lookalike.files import ImageSource, is_same_file, read_file
 from lookalike.images import Image, as_list
 from lookalike.v1 import search_pb2 as pb
 from lookalike.v1.search_pb2_grpc import SearchServiceStub
@@ -117,7 +117,10 @@ class SearchCalls(Scope):
     def duplicates(
         self, image: ImageSource | None = None, *, against: str | None = None
     ) -> list[DuplicateGroup]:
-        """Groups of copies: within the collection, of one image, or shared with another one."""
+        """Groups of copies: within the collection, of one image, or shared with another one.
+
+        A file is no copy of itself, so one that is given by its path is left out.
+        """
         if image is not None and against is not None:
             raise LookalikeError("INVALID_REQUEST", "check an image or a collection, not both")
         request = pb.FindDuplicatesRequest(collection=self.name, other_collection=against)
@@ -127,8 +130,9 @@ class SearchCalls(Scope):
         for reply in self.connection.stream(self._search.FindDuplicates, request):
             if not reply.continues:
                 groups.append(DuplicateGroup([]))
-            groups[-1].members.extend(map(_duplicate, reply.members))
-        return groups
+            members = map(_duplicate, reply.members)
+            groups[-1].members.extend(m for m in members if not is_same_file(image, m.path))
+        return [group for group in groups if group.members]
 
     def map(
         self, classifier: str, number: int = 0, generation: int | None = None

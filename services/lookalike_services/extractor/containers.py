@@ -8,7 +8,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 PNG_PICTURE = (b"IHDR", b"PLTE", b"IDAT")
-PNG_APPEARANCE = (b"tRNS", b"iCCP", b"eXIf")
+PNG_APPEARANCE = (b"tRNS", b"iCCP", b"eXIf", b"acTL")
 
 
 def essentials_of_png(data: bytes) -> bytes:

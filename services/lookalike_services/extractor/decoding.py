@@ -92,7 +92,16 @@ def _read(image: Image.Image) -> Picture:
     if orientation in SIDEWAYS:
         width, height = height, width
     quantization = str(getattr(image, "quantization", ""))
-    return Picture(np.asarray(shown), width, height, str(image.format), taken, quantization)
+    pixels, format = np.asarray(shown), str(image.format)
+    return Picture(pixels, width, height, format, taken, quantization, _has_more_frames(image))
+
+
+def _has_more_frames(image: Image.Image) -> bool:
+    try:
+        # The further pictures in a camera's MPO are previews and depth maps.
+        return image.format != "MPO" and getattr(image, "is_animated", False)
+    except Exception:  # something follows the first frame, though it is damaged
+        return True
 
 
 def _reduction(image: Image.Image) -> int:

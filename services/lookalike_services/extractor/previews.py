@@ -36,4 +36,4 @@ def fingerprint(picture: Picture) -> bytes:
     header = picture.width, picture.height, checksum, zlib.crc32(picture.quantization.encode())
     # Grey lies at 127.5 here, where the least noise would tip it from one level to the next.
     levels = ycrcb[..., 0].round().ravel(), np.floor(chroma + 1).clip(0, 255).ravel()
-    return np.array((*header, *levels), FINGERPRINT).tobytes()
+    return np.array((*header, picture.has_more_frames, *levels), FINGERPRINT).tobytes()

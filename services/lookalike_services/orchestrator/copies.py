@@ -145,6 +145,8 @@ def _each_is_copy(one: Records, others: Records) -> Mask:
 
 @numba.njit(nogil=True, cache=True)
 def _is_copy(a: Any, b: Any) -> bool:
+    if a.has_more_frames or b.has_more_frames:
+        return False  # only their first frames are known
     sizes = (float(a.width), float(a.height)), (float(b.width), float(b.height))
     (width, height), (large_width, large_height) = min(sizes), max(sizes)
     if abs(width * large_height - large_width * height) > large_width + large_height:
