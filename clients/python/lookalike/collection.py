@@ -6,6 +6,7 @@ from lookalike.archive import export_collection
 from lookalike.concepts import ConceptCalls
 from lookalike.errors import LookalikeError
 from lookalike.files import FilePath, Progress, no_progress
+from lookalike.images import Image
 from lookalike.metadata.apply import MetadataReport, apply_rows
 from lookalike.metadata.table import MetadataFile, Row
 from lookalike.mirror.run import IndexReport, Mirror
@@ -42,7 +43,9 @@ class Collection(ConceptCalls, SearchCalls):
         mirror = Mirror(self, scan_folder(folder), prefix, share)
         report = mirror.run(allow_mass_removal, keep_missing, progress)
         if rows is not None:
-            report.metadata = apply_rows(self, rows, self.images(), mirror.is_mine)
+            # Another folder may have files of the same names.
+            own = [Image.of(i) for i in self._list() if i.file.folder_id == mirror.folder.id]
+            report.metadata = apply_rows(self, rows, own, mirror.folder.prefix, mirror.is_mine)
         self.train()
         return report
 

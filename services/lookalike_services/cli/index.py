@@ -61,7 +61,7 @@ def index(
         except LookalikeError as error:
             if error.reason != "MASS_REMOVAL":
                 raise
-            confirm(f"{error}. Drop them from the collection?", "--yes or --keep-missing")
+            confirm(f"{error}. Drop them from the collection?")
             with progress_bar("Indexing") as progress:
                 report = run(allow_mass_removal=True, progress=progress)
     if as_json:

@@ -87,6 +87,8 @@ def show(
 def print_metadata_report(report: MetadataReport) -> None:
     for failure in report.failed:
         note(f"Not used: {failure.id}: {failure.message}")
+    for remark in report.remarks:
+        note(f"Note: {remark}")
     say(f"Metadata: {report.updated:,} images updated, {report.unchanged:,} unchanged.")
     if report.types:
         say("Keys: " + ", ".join(f"{key} ({kind})" for key, kind in report.types.items()))

@@ -8,17 +8,22 @@ from pathlib import PurePosixPath
 
 from lookalike.errors import Failure
 from lookalike.images import Image, ImageCalls, Update
+from lookalike.metadata.cells import is_number, type_of
 from lookalike.metadata.table import Row
 from lookalike.values import Scalar
 
 
 @dataclass
 class MetadataReport:
-    """`failed` has the rows that match no image, or several; `types` what each key became."""
+    """`failed` has the rows that match no image, or several; `types` what each key became.
+
+    `remarks` name a cell that keeps a column of mostly numbers as text.
+    """
 
     updated: int = 0
     unchanged: int = 0
     types: dict[str, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
 
 
@@ -26,11 +31,12 @@ def apply_rows(
     collection: ImageCalls,
     rows: list[Row],
     images: Iterable[Image],
+    prefix: str = "",
     is_mine: Callable[[str], bool] = lambda _: True,
 ) -> MetadataReport:
-    report = MetadataReport(types=_types(rows))
+    report = MetadataReport(types=_types(rows), remarks=list(_remarks(rows)))
     updates = []
-    for image, row in _match(rows, images, report.failed):
+    for image, row in _match(rows, images, prefix, report.failed):
         changed = {k: v for k, v in row.values.items() if not _same(v, image.metadata.get(k))}
         if changed and is_mine(image.id):
             kept = {key: value for key, value in changed.items() if value is not None}
@@ -44,16 +50,16 @@ def apply_rows(
 
 
 def _match(
-    rows: list[Row], images: Iterable[Image], failed: list[Failure]
+    rows: list[Row], images: Iterable[Image], prefix: str, failed: list[Failure]
 ) -> Iterator[tuple[Image, Row]]:
     """A row gives an image's id, or as much of the end of its path as tells it apart."""
     by_id = {image.id: image for image in images}
-    by_ending = _by_ending(
-        by_id.values(), {_normal(row.name) for row in rows if row.name not in by_id}
-    )
+    named = {id.removeprefix(prefix): image for id, image in by_id.items()} | by_id
+    others = {_normal(row.name) for row in rows if row.name not in named}
+    by_ending = _by_ending(by_id.values(), others)
     earlier: dict[str, Row] = {}
     for row in rows:
-        matches = [by_id[row.name]] if row.name in by_id else by_ending[_normal(row.name)]
+        matches = [named[row.name]] if row.name in named else by_ending[_normal(row.name)]
         if not matches:
             reason, problem = "IMAGE_NOT_FOUND", "matches no image"
         elif len(matches) > 1:
@@ -89,10 +95,24 @@ def _same(one: Scalar | None, other: Scalar | None) -> bool:
 
 
 def _types(rows: list[Row]) -> dict[str, str]:
-    names = {str: "text", bool: "flag", int: "number", float: "number"}
-    types: dict[str, set[str]] = defaultdict(set)
+    return {
+        key: " or ".join(sorted(set(map(type_of, values.values()))))
+        for key, values in _columns(rows).items()
+    }
+
+
+def _remarks(rows: list[Row]) -> Iterator[str]:
+    for key, values in _columns(rows).items():
+        texts = {line: value for line, value in values.items() if isinstance(value, str)}
+        odd = [line for line, text in texts.items() if not is_number(text)]
+        if 0 < len(odd) < len(texts) / 2:
+            yield f"{key} is text, as line {odd[0]} has {texts[odd[0]]!r}"
+
+
+def _columns(rows: list[Row]) -> dict[str, dict[int, Scalar]]:
+    columns: dict[str, dict[int, Scalar]] = defaultdict(dict)
     for row in rows:
         for key, value in row.values.items():
             if value is not None:
-                types[key].add(names[type(value)])
-    return {key: " or ".join(sorted(found)) for key, found in types.items()}
+                columns[key][row.line] = value
+    return columns

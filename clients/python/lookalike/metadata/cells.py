@@ -12,7 +12,7 @@ from lookalike.values import Scalar
 EXACT_DIGITS = 15
 
 _FLAGS = {"true": True, "false": False}
-_NO_VALUE = {"n/a", "#n/a", "na", "nan", "null", "none", "-"}
+_NO_VALUE = re.compile(r"#?n/?a|nan|null|none|-|#(div/0|value|ref|num|null)!|#name\?", re.I)
 _CURRENCY = re.compile(r"\s*([$€£¥₹]|\b(?:kr|USD|EUR|GBP|CHF)\b\.?)\s*")
 _NUMBERS = {
     point: re.compile(
@@ -25,6 +25,7 @@ _NUMBERS = {
 _DATE = re.compile(
     r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)(?: (\d\d?):(\d\d)(?::(\d\d))? ?([AP]M)?)?"
 )
+_MONTH_NAME_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
 Reading = Callable[[str], Scalar | None]
 
@@ -45,7 +46,7 @@ def parse_column(
     cells: Mapping[int, str], decimal_comma: bool | None, day_first: bool | None
 ) -> Mapping[int, Scalar]:
     """Takes cells by line. They become flags, numbers or ISO dates only if all of them can."""
-    filled = {line: cell for line, cell in cells.items() if cell.lower() not in _NO_VALUE}
+    filled = {line: cell for line, cell in cells.items() if not _NO_VALUE.fullmatch(cell)}
     points = {None: ".,", False: ".", True: ","}[decimal_comma]
     orders = (True, False) if day_first is None else (day_first,)
     currencies = {found[1] for cell in filled.values() if (found := _CURRENCY.search(cell))}
@@ -63,6 +64,17 @@ def parse_column(
         )
         or cells
     )
+
+
+def is_number(cell: str) -> bool:
+    return any(_number(cell, point) is not None for point in _NUMBERS)
+
+
+def type_of(value: Scalar) -> str:
+    """A date is text too, but of a kind that sorts in order of time."""
+    if isinstance(value, str):
+        return "date" if re.match(r"\d{4}-\d\d-\d\d(T|\Z)", value) else "text"
+    return "flag" if isinstance(value, bool) else "number"
 
 
 def _read(cells: Mapping[int, str], readings: list[Reading], options: str) -> dict[int, Scalar]:
@@ -94,7 +106,7 @@ def _number(cell: str, point: str) -> float | None:
 
 def _date(cell: str, day_first: bool) -> str | None:
     if not (found := _DATE.fullmatch(cell)):
-        return None
+        return _date_with_month_name(cell)
     first, separator, second, third, hour, minute, seconds, half = found.groups()
     if len(first) == 4:
         year, month, day = first, second, third
@@ -112,4 +124,11 @@ def _date(cell: str, day_first: bool) -> str | None:
             int(year), int(month), int(day), hours, int(minute or 0), int(seconds or 0)
         )
         return moment.isoformat() if hour else moment.date().isoformat()
+    return None
+
+
+def _date_with_month_name(cell: str) -> str | None:
+    for format in _MONTH_NAME_FORMATS:
+        with suppress(ValueError):
+            return datetime.strptime(re.sub(r"[-,]", " ", cell), format).date().isoformat()
     return None

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from itertools import islice
@@ -17,6 +18,7 @@ from lookalike.values import Scalar, to_value
 ID_COLUMNS = ("id", "path", "file", "filename", "filepath", "image", "photo", "picture", "name")
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 20
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)\Z", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -44,9 +46,8 @@ class MetadataFile:
         except (LookupError, UnicodeError) as error:
             fix = "save it as CSV UTF-8, or name its --encoding, such as cp1252"
             raise self._error(None, f"{error}; {fix}") from None
-        return list(
-            self._json_rows(text) if text.lstrip().startswith("{") else self._csv_rows(text)
-        )
+        is_json = text.lstrip().startswith("{") or _JSON_NAME.search(str(self.path))
+        return list(self._json_rows(text) if is_json else self._csv_rows(text))
 
     def _json_rows(self, text: str) -> Iterator[Row]:
         lines = enumerate(io.StringIO(text, newline=None), 1)
@@ -64,7 +65,8 @@ class MetadataFile:
 
     def _json_record(self, line: int, text: str) -> dict[str, Any]:
         try:
-            if isinstance(record := json.loads(text), dict):
+            # Python writes a missing number as NaN.
+            if isinstance(record := json.loads(text, parse_constant=lambda _: None), dict):
                 return record
         except ValueError as error:
             raise self._error(line, f"each line must hold one JSON object: {error}") from None

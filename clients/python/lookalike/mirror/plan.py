@@ -30,6 +30,7 @@ class Plan:
     send: list[str]
     touched: list[str]  # the same bytes, with another time or inode
     gone: list[str]
+    overwritten: list[str]  # another file, not an edit, has taken the name
 
 
 def make_plan(scan: Scan, files: Mapping[str, FoundFile], known: Mapping[str, Known]) -> Plan:
@@ -52,7 +53,10 @@ def make_plan(scan: Scan, files: Mapping[str, FoundFile], known: Mapping[str, Kn
         or known[moves.get(id, id)].outdated
     ]
     vacated = set(moves.values())
-    return Plan(moves, vacated, send, sorted(touched), [id for id in missing if id not in vacated])
+    gone = [id for id in missing if id not in vacated]
+    changed = displaced.keys() & differing.keys() - touched - vacated
+    overwritten = [id for id in changed if not _is_edit(files[id], known[id])]
+    return Plan(moves, vacated, send, sorted(touched), gone, overwritten)
 
 
 def digest_of(file: FoundFile) -> str:
@@ -70,6 +74,10 @@ def _differs(file: FoundFile, image: Known | None) -> bool:
 
 def _looks_alike(file: FoundFile, image: Known) -> bool:
     return file.size == image.size and file.modified_ns == image.modified_ns
+
+
+def _is_edit(file: FoundFile, image: Known) -> bool:
+    return file.identity == image.identity and file.modified_ns >= image.modified_ns
 
 
 def _digests(

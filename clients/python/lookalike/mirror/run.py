@@ -1,7 +1,7 @@
 """One run of indexing: compares a folder with a collection, and makes the changes."""
 
+import hashlib
 import os
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -56,13 +56,13 @@ class Mirror:
     def is_mine(self, id: str) -> bool:
         """Whether an image falls to this share."""
         index, shares = self._share
-        return shares == 1 or zlib.crc32(id.encode()) % shares == index
+        return shares == 1 or int.from_bytes(hashlib.sha256(id.encode()).digest()) % shares == index
 
     def run(self, allow_mass_removal: bool, keep_missing: bool, progress: Progress) -> IndexReport:
         plan = make_plan(self._scan, self._files, self._known)
         gone = [] if keep_missing else plan.gone
         if not allow_mass_removal:
-            self._refuse_mass_removal(len(gone))
+            self._refuse_mass_removal(len(gone), len(plan.overwritten))
         if self.folder not in self._folders:
             request = PutFolderRequest(collection=self._collection.name, folder=self.folder)
             self._collection.connection.call(self._stub.PutFolder, request)
@@ -93,14 +93,20 @@ class Mirror:
             self._report.failed.append(Failure(id, "ID_TAKEN", message))
         return files
 
-    def _refuse_mass_removal(self, gone: int) -> None:
+    def _refuse_mass_removal(self, gone: int, overwritten: int) -> None:
         had = len(self._known)
-        if gone and (gone == had or gone > min(max(had / 2, FEW_IMAGES), MANY_IMAGES)):
-            raise LookalikeError(
-                "MASS_REMOVAL",
-                f"{gone:,} of the {had:,} images from {self._scan.root} have no file there any "
-                "more, as if a drive were missing or swapped",
-            )
+        most = max(had / 2, FEW_IMAGES)
+        if gone and (gone == had or gone > min(most, MANY_IMAGES)):
+            lost, fate = gone, "have no file there any more"
+        elif gone + overwritten > most:  # cameras give the same names on every card
+            lost, fate = gone + overwritten, "are gone or have another file in their place"
+        else:
+            return
+        raise LookalikeError(
+            "MASS_REMOVAL",
+            f"{lost:,} of the {had:,} images from {self._scan.root} {fate}, "
+            "as if a drive were missing or swapped",
+        )
 
     def _is_mine_to_send(self, id: str, plan: Plan) -> bool:
         waits_for_move = id in plan.moves or id in plan.vacated

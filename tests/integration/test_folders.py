@@ -1,0 +1,170 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.pictures import picture, write_pictures
+from tests.refusals import refused
+
+NAMES = [f"{year}/{number}.png" for year in (2019, 2020) for number in range(4)]
+
+
+@pytest.fixture
+def folder(photos, tmp_path):
+    """Already indexed. Each image has its first name as metadata."""
+    photos.index(write_pictures(tmp_path / "drive", NAMES))
+    for name in NAMES:
+        photos.update(name, {"was": name})
+    return tmp_path / "drive"
+
+
+def first_names(photos):
+    return {image.id: image.metadata.get("was") for image in photos.images()}
+
+
+def changes(report):
+    counts = vars(report).items()
+    return {name: n for name, n in counts if n and name not in ("unchanged", "skipped")}
+
+
+UNTOUCHED = {name: name for name in NAMES}
+
+
+def test_odd_names_links_and_litter(photos, tmp_path):
+    latin1 = os.fsdecode(b"caf\xe9.png")
+    good = ["A.JPG", "b.Png", "写真/猫.png", "two\nlines.png", "dir.jpg/c.png", latin1]
+    litter = ["._A.JPG", "@eaDir/A.JPG/thumb.jpg", "$RECYCLE.BIN/x.png", "Thumbs.db"]
+    write_pictures(tmp_path, [*good, *litter, "a.CR2", "b.cr2", "notes.txt"])
+    for name, target in {"dead.png": "gone", "loop": "loop", "up": "..", "alias": "写真"}.items():
+        (tmp_path / name).symlink_to(target)
+    os.mkfifo(tmp_path / "pipe.txt")
+
+    report = photos.index(tmp_path)
+
+    assert {image.path for image in photos.images()} == {str(tmp_path / name) for name in good}
+    assert photos.get(r"caf\xe9.png").path == str(tmp_path / latin1)
+    assert report.skipped == {".cr2": 2, ".txt": 2}
+    assert {failure.id for failure in report.failed} == {"dead.png", "loop"}
+    assert photos.index(tmp_path).unchanged == len(good)
+
+
+def test_only_changed_files_are_read(photos, folder, monkeypatch):
+    (folder / NAMES[0]).write_bytes(picture(50, (99, 70)))
+    (folder / NAMES[1]).unlink()
+    (folder / "new.png").write_bytes(picture(51, (50, 50)))
+    read, real_open = set(), Path.open
+    monkeypatch.setattr(Path, "open", lambda p, *a, **k: read.add(p) or real_open(p, *a, **k))
+
+    assert changes(photos.index(folder)) == {"added": 1, "updated": 1, "removed": 1}
+    assert read == {folder / NAMES[0], folder / "new.png"}
+    assert photos.get(NAMES[0]).width == 99
+    assert first_names(photos) == {n: n for n in NAMES if n != NAMES[1]} | {"new.png": None}
+
+    os.utime(folder / NAMES[2], (0, 0))
+    assert changes(photos.index(folder)) == {}
+    read.clear()
+    assert changes(photos.index(folder)) == {}
+    assert not read
+
+
+def test_metadata_and_marks_follow_renames_and_swaps(photos, folder):
+    a, b = NAMES[:2]
+    photos.teach("mine", yes=[a, "2020/0.png"], no=[b, "2020/1.png"])
+    (folder / "2020").rename(folder / "later")
+    for old, new in ((a, "aside"), (b, a), ("aside", b)):
+        (folder / old).rename(folder / new)
+
+    assert changes(photos.index(folder)) == {"moved": 6}
+    assert first_names(photos) == {n.replace("2020", "later"): n for n in NAMES} | {a: b, b: a}
+    marks = photos.concept("mine").marks
+    assert {mark.id: mark.answer == mark.ANSWER_YES for mark in marks} == {
+        b: True,
+        a: False,
+        "later/0.png": True,
+        "later/1.png": False,
+    }
+
+
+@pytest.mark.parametrize("names", [[], ["other.png"], NAMES], ids=["empty", "other", "same names"])
+def test_a_missing_or_swapped_drive_asks_first(photos, folder, names):
+    before = list(photos.images())
+    folder.rename(folder.with_name("unplugged"))
+    folder.mkdir()
+    write_pictures(folder, names, first_seed=100)
+
+    with refused("MASS_REMOVAL", "8 of the 8 images"):
+        photos.index(folder)
+    assert list(photos.images()) == before
+
+    photos.index(folder, allow_mass_removal=True)
+    assert list(first_names(photos)) == names
+
+
+def test_editing_every_file_in_place_does_not_ask(photos, folder):
+    write_pictures(folder, NAMES, first_seed=100)
+    assert changes(photos.index(folder)) == {"updated": 8}
+
+
+def test_missing_files_can_be_kept(photos, folder):
+    shutil.rmtree(folder / "2019")
+    assert changes(photos.index(folder, keep_missing=True)) == {}
+    shutil.rmtree(folder)
+    with refused("UNREADABLE_FILE", str(folder)):
+        photos.index(folder)
+    assert first_names(photos) == UNTOUCHED
+
+
+def test_an_unreadable_subfolder_keeps_its_images(photos, folder, monkeypatch):
+    def scandir(path, real=os.scandir):  # permissions would not stop root
+        if Path(path).name == "2019":
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    [failure] = photos.index(folder).failed
+    assert (failure.id, failure.message) == ("2019", "cannot open this folder: Permission denied")
+    assert first_names(photos) == UNTOUCHED
+
+
+def test_a_folder_moved_to_another_drive_is_recognised(photos, folder):
+    moved = shutil.copytree(folder, folder.with_name("moved"), copy_function=shutil.copy)
+    shutil.rmtree(folder)
+    assert changes(photos.index(moved)) == {}
+    assert first_names(photos) == UNTOUCHED
+    assert photos.get(NAMES[0]).path == str(moved / NAMES[0])
+
+
+def test_folders_leave_other_images_alone(photos, folder):
+    other = write_pictures(folder.with_name("other"), NAMES[:2], first_seed=100)
+    with refused("ID_TAKEN", "--prefix"):
+        photos.index(other)
+    assert changes(photos.index(other, prefix="other/")) == {"added": 2}
+
+    photos.add("by-hand.png", picture(60), {"was": "added"})
+    write_pictures(folder, ["by-hand.png"], first_seed=61)
+    assert [(f.id, f.reason) for f in photos.index(folder).failed] == [("by-hand.png", "ID_TAKEN")]
+
+    (other / NAMES[0]).unlink()
+    assert changes(photos.index(other)) == {"removed": 1}
+    assert first_names(photos) == UNTOUCHED | {"by-hand.png": "added", f"other/{NAMES[1]}": None}
+
+
+def test_an_interrupted_run_resumes(photos, tmp_path):
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    write_pictures(tmp_path, [f"{number}.png" for number in range(40)])
+    with pytest.raises(KeyboardInterrupt):
+        photos.index(tmp_path, progress=interrupt)
+    report = photos.index(tmp_path)
+    assert report.unchanged >= 32
+    assert report.added + report.unchanged == photos.count() == 40
+
+
+def test_shares_split_the_work(photos, tmp_path):
+    write_pictures(tmp_path, NAMES)
+    added = [photos.index(tmp_path, share=(share, 2)).added for share in range(2)]
+    assert min(added) > 0
+    assert sum(added) == photos.count() == len(NAMES)
