@@ -1,6 +1,7 @@
 """The SDK for asyncio. Each call runs the plain one in a thread, so the loop never waits."""
 
 import asyncio
+import copy
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -89,6 +90,11 @@ class AsyncClient:
 
     def collection(self, name: str = "default") -> AsyncCollection:
         return AsyncCollection(self.blocking.collection(name))
+
+    def with_key(self, api_key: str) -> Self:
+        other = copy.copy(self)
+        other.blocking = self.blocking.with_key(api_key)
+        return other
 
     close = _awaited(Client.close)
     collections = _awaited(Client.collections)

@@ -17,6 +17,12 @@ from lookalike_services.cli import (
 )
 from lookalike_services.cli.output import note
 
+HINTS = {
+    "COLLECTION_EXISTS": "Give --collection NAME for another name, or --replace to take its place.",
+    "COLLECTION_NOT_FOUND": "`lookalike collections` lists them, and `lookalike index` makes one.",
+    "WRONG_TYPE": """To compare digits as text, put them in double quotes: --where 'sku="123"'.""",
+}
+
 app = typer.Typer(
     help="Search your own images by example, by words, or by a concept that you teach.",
     no_args_is_help=True,
@@ -51,4 +57,6 @@ def main() -> None:
         app(prog_name="lookalike")
     except LookalikeError as error:
         note(f"Error: {error}")
+        if hint := HINTS.get(error.reason):
+            note(hint)
         sys.exit(1)
