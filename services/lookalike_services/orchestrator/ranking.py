@@ -33,9 +33,9 @@ class Round:
         self._layers = np.array([self._joined(name, "layers", np.uint8) for name in self._names])
         paper = request.vote == VOTING_PAPER
         self._shares = tally(self._errors, self._layers, self._depths, self._weights, paper=paper)
-        self._copies = np.array([copy for reply in replies for copy in reply.copies], np.bool_)
+        self._copies = np.frombuffer(b"".join(reply.copies for reply in replies), np.bool_)
         self.generation = replies[0].generation
-        self.ids = [image_id for reply in replies for image_id in reply.ids]
+        self.ids = [image_id for reply in replies for image_id in reply.ids[:]]
         self.groups = [group for reply in replies for group in reply.groups]
         self.scores: Floats = self._shares.sum(axis=0)
         self.order = self._best(request.depth)

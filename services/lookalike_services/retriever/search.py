@@ -42,7 +42,7 @@ def search(shard: Shard, request: SearchRequest) -> SearchResponse:
 
     chosen = rows[best]
     reply.ids.extend([shard.rows.ids[row] for row in chosen.tolist()])
-    reply.copies.extend(is_copy[best].tolist())
+    reply.copies = is_copy[best].tobytes()
     if request.group_by:
         groups = (shard.metadata.get(row, request.group_by) for row in chosen.tolist())
         reply.groups.extend(Value() if group is None else value_of(group) for group in groups)

@@ -18,7 +18,7 @@ PULL_OF_WORDS = 4.0  # words lie far from all images, and need more to move the 
 
 def unit(vectors: Floats) -> Floats:
     """A zero vector stays zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 
@@ -51,7 +51,9 @@ class Calibration:
         query = unit(self.apply(positives).sum(axis=0))
         if words is not None:
             query = unit(query + PULL_OF_WORDS * unit(words))
-        return unit(query - REPULSION * unit(self.apply(negatives).sum(axis=0)))
+        if len(negatives):
+            query = unit(query - REPULSION * unit(self.apply(negatives).sum(axis=0)))
+        return query
 
 
 def _damping(sample: Floats) -> Floats:

@@ -20,6 +20,9 @@ def best_first(scores: Floats, copies: Mask, id_at: Callable[[int], str], count:
     """The positions of the `count` best: copies of the query, then by score. Ties break by id."""
     cut = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
     contenders = np.flatnonzero(copies | (scores >= cut))
-    keys = (~copies[contenders]).tolist(), (-scores[contenders]).tolist()
-    ranking = sorted(zip(*keys, map(id_at, contenders.tolist()), contenders, strict=True))
-    return np.array([position for *_, position in ranking[:count]], np.intp)
+    keys = -scores[contenders], ~copies[contenders]
+    order = np.lexsort(keys)
+    if not np.diff(keys[0][order]).all():  # only then are the ids worth reading
+        ids = np.array([*map(id_at, contenders.tolist())], np.object_)
+        order = np.lexsort((ids, *keys))
+    return contenders[order[:count]]

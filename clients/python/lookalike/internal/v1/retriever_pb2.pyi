@@ -225,6 +225,8 @@ class SearchResponse(google.protobuf.message.Message):
     generation: builtins.int
     image_count: builtins.int
     """All that the shard holds."""
+    copies: builtins.bytes
+    """For each candidate: a byte that tells if it is a copy, and its value under `group_by`."""
     @property
     def missing(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """Classifiers asked for that some images lack, with how many do. If there are
@@ -238,10 +240,6 @@ class SearchResponse(google.protobuf.message.Message):
     @property
     def ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
-    def copies(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bool]:
-        """For each candidate: is it a copy, and its value under `group_by`."""
-
-    @property
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Value]: ...
     @property
     def ballots(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Ballot]: ...
@@ -253,7 +251,7 @@ class SearchResponse(google.protobuf.message.Message):
         missing: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         kinds: collections.abc.Mapping[builtins.str, global___Kinds] | None = ...,
         ids: collections.abc.Iterable[builtins.str] | None = ...,
-        copies: collections.abc.Iterable[builtins.bool] | None = ...,
+        copies: builtins.bytes | None = ...,
         groups: collections.abc.Iterable[lookalike.v1.metadata_pb2.Value] | None = ...,
         ballots: collections.abc.Mapping[builtins.str, global___Ballot] | None = ...,
     ) -> None: ...
