@@ -99,7 +99,7 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
                 raise ServiceError(
                     Reason.MODEL_CHANGED,
                     f"the collection holds {field}, which this server does not make. Start it "
-                    "with the earlier weights or release, or index into a new collection.",
+                    "with the earlier weights or release, or index again with --profile.",
                 )
 
 
