@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 
 from lookalike_services.extractor.decoding import decode
 from lookalike_services.extractor.previews import fingerprint
@@ -97,6 +97,17 @@ def test_flat_colours_stay_apart():
 def test_invoices_that_differ_only_in_their_total_stay_apart(format, totals):
     pages = [page("Invoice", "Payable in 30 days", f"Total: {total}") for total in totals]
     assert groups(*(saved(each, format) for each in pages)) == []
+
+
+@pytest.mark.parametrize("format", ["GIF", "WEBP"])
+def test_one_digit_keeps_lossless_pages_apart(format):
+    pages = [page("Invoice", f"Total {total}") for total in (108, 109, 109)]
+    assert groups(*(saved(each, format, lossless=True) for each in pages)) == [[1, 2]]
+
+
+def test_a_muted_photo_is_no_copy_of_its_black_and_white_version():
+    muted = ImageEnhance.Color(scene(1)).enhance(0.06)
+    assert groups(saved(muted), saved(muted, quality=40), saved(muted.convert("L"))) == [[0, 1]]
 
 
 def test_pages_with_other_words_stay_apart_at_other_sizes():

@@ -45,6 +45,18 @@ def check_heif_is_whole(data: bytes) -> None:
         start += length
 
 
+def is_lossless(image: Image.Image, data: bytes) -> bool:
+    if image.format != "WEBP":
+        return image.format in ("PNG", "GIF", "BMP", "TIFF", "PPM")
+    start = 12
+    while start + 8 <= len(data):
+        kind, length = struct.unpack_from("<4sI", data, start)
+        if kind == b"VP8L":
+            return True
+        start += 8 + length + length % 2
+    return False
+
+
 def is_raw(image: Image.Image, data: bytes) -> bool:
     """Most RAW files are TIFFs whose first page, the one that Pillow would read, is a preview."""
     if not isinstance(image, TiffImageFile):

@@ -39,7 +39,7 @@ def decode(data: bytes) -> Picture:
     """The first frame, as a viewer shows it."""
     try:
         with _open(data) as image:
-            return _read(image)
+            return _read(image, data)
     except ServiceError:
         raise
     except MemoryError as error:
@@ -79,7 +79,7 @@ def _why_unidentified(data: bytes) -> str:
     return f"not an image in a supported format ({', '.join(FORMATS)})"
 
 
-def _read(image: Image.Image) -> Picture:
+def _read(image: Image.Image, data: bytes) -> Picture:
     width, height = image.size
     factor = _reduction(image)
     drafted = image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
@@ -91,9 +91,16 @@ def _read(image: Image.Image) -> Picture:
         shown = shown.transpose(UPRIGHT[orientation])
     if orientation in SIDEWAYS:
         width, height = height, width
-    quantization = str(getattr(image, "quantization", ""))
-    pixels, format = np.asarray(shown), str(image.format)
-    return Picture(pixels, width, height, format, taken, quantization, _has_more_frames(image))
+    return Picture(
+        np.asarray(shown),
+        width,
+        height,
+        str(image.format),
+        taken,
+        quantization=str(getattr(image, "quantization", "")),
+        is_lossless=containers.is_lossless(image, data),
+        has_more_frames=_has_more_frames(image),
+    )
 
 
 def _has_more_frames(image: Image.Image) -> bool:

@@ -23,6 +23,7 @@ class Picture:
     format: str
     taken: str = ""  # ISO 8601 in the camera's local time, or empty
     quantization: str = ""  # a JPEG's tables, which tell its encoder and quality
+    is_lossless: bool = False
     has_more_frames: bool = False  # an animation, or a document of several pages
 
     @cached_property

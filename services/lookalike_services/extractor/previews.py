@@ -11,7 +11,6 @@ from lookalike_services.extractor.picture import SMALL_SIDE, Picture, resize
 from lookalike_services.fingerprints import CHROMA_SIDE, FINGERPRINT
 
 THUMBNAIL_QUALITY = 65
-LOSSLESS_FORMATS = ("PNG", "BMP", "TIFF", "PPM")
 
 
 def thumbnail(picture: Picture) -> bytes:
@@ -32,7 +31,7 @@ def fingerprint(picture: Picture) -> bytes:
     """What tells a copy from a similar picture."""
     ycrcb = cv2.cvtColor(picture.cells / 255, cv2.COLOR_RGB2YCrCb) * np.float32(255)
     chroma = cv2.resize(ycrcb[..., 1:], (CHROMA_SIDE, CHROMA_SIDE), interpolation=cv2.INTER_AREA)
-    checksum = zlib.crc32(picture.rgb.data) | 1 if picture.format in LOSSLESS_FORMATS else 0
+    checksum = zlib.crc32(picture.rgb.data) | 1 if picture.is_lossless else 0
     header = picture.width, picture.height, checksum, zlib.crc32(picture.quantization.encode())
     # Grey lies at 127.5 here, where the least noise would tip it from one level to the next.
     levels = ycrcb[..., 0].round().ravel(), np.floor(chroma + 1).clip(0, 255).ravel()

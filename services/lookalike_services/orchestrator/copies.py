@@ -24,6 +24,8 @@ DRIFT = 0.6
 FINE_DETAIL = 20  # the step assumed inside a cell, where its neighbours show none
 # All cells together may differ by this share of the picture's own contrast.
 CONTRAST_SHARE = 0.3
+# The mean distance from grey may differ by this many levels, and this share of itself.
+SATURATION_ERROR, SATURATION_SHARE = 0.4, 0.1
 
 # Pictures are put in this many orders, and in more while each still reveals new copies.
 FEWEST_ORDERINGS, MOST_ORDERINGS = 6, 32
@@ -168,7 +170,10 @@ def _is_copy(a: Any, b: Any) -> bool:
 
 @numba.njit(nogil=True, cache=True)
 def _colours_agree(a: Pixels, b: Pixels, error: float) -> bool:
-    """No cell has another colour, and there is no tint over all of them."""
+    """No cell has another colour, and the whole is not tinted, paler or more vivid."""
+    one, other = np.abs(a - 128.0).mean(), np.abs(b - 128.0).mean()
+    if abs(one - other) > SATURATION_ERROR + SATURATION_SHARE * min(one, other):
+        return False
     difference = a.astype(np.int32) - b
     tint = max(abs(difference[::2].mean()), abs(difference[1::2].mean()))
     return bool(tint <= FLAT_ERROR and np.abs(difference).max() <= error)
