@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 
 import pytest
@@ -53,6 +54,7 @@ def test_search_prints_each_format_and_says_when_there_is_more(run, photos, fold
     table = run(*search, "--limit", "2")
     assert r"two\nlines \x1b[31mé.png" in table.stdout.splitlines()[1]
     assert "Raise --limit" in table.stderr
+    assert "Raise --limit" in run(*search, "--limit", "2", "--votes").stderr
 
     paths = run(*search, "--format", "paths0").stdout.split("\0")
     assert sorted(paths[:-1]) == [str(folder / name) for name in NAMES]
@@ -102,6 +104,10 @@ def test_an_absent_server_is_named(run):
     address = f"127.0.0.1:{free_port()}"
     error = run("status", "--server", address, code=1).stderr
     assert f"no server is running at {address}" in error
+
+
+def test_an_id_that_is_not_utf8_is_spelt_out(run):
+    assert r"caf\xe9.png" in run("search", "--id", os.fsdecode(b"caf\xe9.png"), code=1).stderr
 
 
 def test_search_loads_no_heavy_library(stack, run, folder, monkeypatch):

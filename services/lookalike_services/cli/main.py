@@ -1,6 +1,7 @@
 """The `lookalike` command: its subcommands, and how their errors are shown."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -15,7 +16,7 @@ from lookalike_services.cli import (
     serve,
     up,
 )
-from lookalike_services.cli.output import note
+from lookalike_services.cli.output import note, say
 
 HINTS = {
     "COLLECTION_EXISTS": "Give --collection NAME for another name, or --replace to take its place.",
@@ -30,6 +31,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(version("lookalike"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
 
 app.command(rich_help_panel="Find")(search.search)
 app.command(rich_help_panel="Find")(search.duplicates)
@@ -59,4 +78,7 @@ def main() -> None:
         note(f"Error: {error}")
         if hint := HINTS.get(error.reason):
             note(hint)
+        sys.exit(1)
+    except UnicodeEncodeError as error:  # protobuf refuses an argument that is not UTF-8
+        note(f"Error: {error.object} is not UTF-8; type it as it is shown here")
         sys.exit(1)

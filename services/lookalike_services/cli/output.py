@@ -1,5 +1,6 @@
 """Prints results. Whatever users wrote stays text, in a terminal and in a spreadsheet."""
 
+import codecs
 import csv
 import json
 import os
@@ -88,6 +89,10 @@ def print_hits(hits: Sequence[Any], more: bool, format: Format, as_json: bool) -
         print_json({"hits": records, "more": more})
         return
     print_records(records, format, ["score", "id", "path"])
+    note_how_list_ends(hits, more)
+
+
+def note_how_list_ends(hits: Sequence[object], more: bool) -> None:
     if more:
         note(f"These are the best {len(hits):,}. Raise --limit for more.")
     elif not hits:
@@ -140,7 +145,7 @@ def _line(record: Record, format: Format) -> bytes:
 def _print_csv(records: Iterable[Record], first_columns: Sequence[str]) -> None:
     rows = [_flat(record) for record in records]
     columns = dict.fromkeys([*first_columns, *(column for row in rows for column in row)])
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer = csv.writer(codecs.getwriter("utf-8")(sys.stdout.buffer), lineterminator="\n")
     writer.writerow(map(_csv_cell, columns))
     writer.writerows([_csv_cell(row.get(column, "")) for column in columns] for row in rows)
 

@@ -21,6 +21,7 @@ from lookalike_services.cli.output import (
     Format,
     counted,
     note,
+    note_how_list_ends,
     print_hits,
     print_json,
     print_records,
@@ -84,6 +85,7 @@ def search(
         )
     if votes and result.hits and format is Format.table and not as_json:
         _print_votes(result.hits)
+        note_how_list_ends(result.hits, result.more)
     else:
         print_hits(result.hits, result.more, format, as_json)
 

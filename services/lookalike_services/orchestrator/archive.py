@@ -46,7 +46,10 @@ class Archives(ArchiveServiceServicer):
             raise damaged("it does not begin with a header")
         partitions = self._backend.settings.partitions
         restoration = Restoration(self._store, opening[0].header, first.collection, partitions)
-        collection = restoration.run(chain([opening[1:]], batches), replace=first.replace)
+        try:
+            collection = restoration.run(chain([opening[1:]], batches), replace=first.replace)
+        except grpc.RpcError:  # the caller has gone, which is no fault of this server
+            raise damaged("it is cut off") from None
         self._backend.retrievers.inspect(InspectRequest(collection=collection, train=True))
         return messages.ImportCollectionResponse(
             collection=collection.name, image_count=self._store.images.count(collection)
