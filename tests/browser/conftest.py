@@ -16,7 +16,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A fresh profile. A test fails if the page throws, or tries what its content policy forbids."""
+    """A fresh profile. A test fails if the page throws, or breaks its content policy."""
     problems = []
     with browser.new_context(viewport=DESKTOP) as context:
         context.on("weberror", lambda problem: problems.append(problem.error))

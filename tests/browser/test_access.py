@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import PHONE, address_of, ids_shown, tiles, visit
+from tests.browser.driving import PHONE, address_of, ids_shown, press, tiles, visit
 
 
 def tab_to(page, target):
@@ -42,6 +42,18 @@ def test_every_view_fits_a_phone(page, stack, gallery):
             page.get_by_role("link", name=view, exact=True).click()
         expect(page.locator(content).first).to_be_in_viewport()
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_teaching_fits_a_phone_and_keeps_its_place(page, stack, gallery):
+    page.set_viewport_size(PHONE)
+    visit(page, stack, gallery, view="teach", like="red/00.png")
+    press(page, "Yes")
+    expect(tiles(page, "Worth marking next").first).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+    page.get_by_role("link", name="Marked", exact=True).click()
+    expect(tiles(page)).to_have_count(1)
+    expect(tiles(page)).to_be_in_viewport()
 
 
 def test_colours_follow_the_system(page, stack, gallery):

@@ -92,9 +92,9 @@ def test_indexing_by_another_client_shows_as_it_goes(page, stack, photos):
     status = page.get_by_role("banner").get_by_role("status")
     # A message lasts one poll, which a slow test could miss.
     messages = status.evaluate_handle("""status => {
-      const messages = [];
-      new MutationObserver(() => messages.push(status.textContent)).observe(status, {childList: true});
-      return messages;
+      const seen = [];
+      new MutationObserver(() => seen.push(status.textContent)).observe(status, {childList: true});
+      return seen;
     }""")
     photos.add("1.png", picture(1), vectors={"own": [1.0, 0.0]})
     expect(status).to_contain_text("own has seen 50%")

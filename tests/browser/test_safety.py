@@ -22,7 +22,7 @@ READ_ONLY_KEY = "a-key-that-only-reads"
 
 @pytest.fixture
 def serve_web(stack):
-    """Starts another orchestrator with these keys, and returns the port of a page in front of it."""
+    """Starts another orchestrator with these keys, and returns the port of its page."""
 
     def start(**keys):
         api, web = free_port(), free_port()
@@ -56,9 +56,7 @@ def post(port, method, body="{}", key="", **headers):
 
 def test_the_printed_address_signs_in_and_loses_its_key(page, stack, gallery):
     hosts = set()
-    page.on(
-        "request", lambda request: hosts.add(urlsplit(request.url.removeprefix("blob:")).netloc)
-    )
+    page.on("request", lambda request: hosts.add(urlsplit(request.url).netloc))
     visit(page, stack, gallery)
     expect(tiles(page).first).to_be_visible()
     assert "key=" not in page.url

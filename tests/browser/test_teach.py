@@ -53,7 +53,7 @@ def test_marks_teach_a_concept_that_can_be_saved_and_filtered_by(page, stack, ga
     expect(page.get_by_role("heading", name=f"{len(matches)} pictures")).to_be_visible()
 
 
-def test_new_suggestions_leave_the_focused_picture_in_its_place(page, stack, gallery):
+def test_a_marked_suggestion_gives_way_and_the_others_stay(page, stack, gallery):
     visit(page, stack, gallery, view="teach")
     mark(page, "blue/00.png", "Yes")
     faces = tiles(page, "Worth marking next").locator(".face")
@@ -62,9 +62,10 @@ def test_new_suggestions_leave_the_focused_picture_in_its_place(page, stack, gal
 
     faces.nth(4).press("y" if before[4].startswith("blue/") else "n")
     expect(faces.nth(4)).not_to_have_attribute("aria-label", before[4])
-    expect(faces.nth(5)).to_have_attribute("aria-label", before[5])
     expect(faces.nth(5)).to_be_focused()
-    assert len(set(ids_shown(page, "Worth marking next"))) == 12
+    after = ids_shown(page, "Worth marking next")
+    assert after[4] not in before
+    assert after[:4] + after[5:] == before[:4] + before[5:]
 
 
 def test_a_selected_picture_lights_up_its_path_and_pixels(page, stack, photos):

@@ -4,10 +4,10 @@ import { post } from "./api.js";
 
 const BATCH = 24;
 const BATCHES_AT_ONCE = 3;
-const KEPT = 3000;
+const KEPT = 2000;
 const RETRY_MS = 3000;
 
-/** Object URLs by request, least recently used first. An image without a picture has "". */
+/** Data URLs by request, least recently used first. An image without a picture has "". */
 const cache = new Map();
 /** The request of each <img> that has no picture yet. */
 const waiting = new Map();
@@ -24,15 +24,11 @@ export function loadThumbnail(img, collection, id) {
 }
 
 export async function thumbnailBlob(collection, id) {
-  const [blob] = await fetchBlobs([requestFor(collection, id)]);
-  return blob;
+  return new Blob(await fetchJpegs([requestFor(collection, id)]), { type: "image/jpeg" });
 }
 
 /** For when an id may have come to stand for another picture. */
-export function forgetThumbnails() {
-  cache.forEach((url) => URL.revokeObjectURL(url));
-  cache.clear();
-}
+export const forgetThumbnails = () => cache.clear();
 
 function show(img, request) {
   const url = cache.get(request);
@@ -59,7 +55,7 @@ function fetchWaiting() {
 async function fetchBatch(batch) {
   const requests = [...new Set(batch.map(([, request]) => request))];
   try {
-    (await fetchBlobs(requests)).forEach((blob, at) => keep(requests[at], blob));
+    (await fetchJpegs(requests)).forEach((jpeg, at) => keep(requests[at], jpeg));
     for (const [img, request] of batch) show(img, request);
   } catch {
     // The header reports an outage. The pictures come by themselves when it is over.
@@ -68,22 +64,21 @@ async function fetchBatch(batch) {
   }
 }
 
-function keep(request, blob) {
-  if (cache.has(request)) return;
-  cache.set(request, blob.size ? URL.createObjectURL(blob) : "");
-  if (cache.size > KEPT) {
-    const [[oldest, url]] = cache;
-    URL.revokeObjectURL(url);
-    cache.delete(oldest);
-  }
+/** Not as an object URL, each of which costs round trips to the browser's main process. */
+function keep(request, jpeg) {
+  cache.set(request, jpeg.length ? `data:image/jpeg;base64,${base64(jpeg)}` : "");
+  if (cache.size > KEPT) cache.delete(cache.keys().next().value);
 }
 
-async function fetchBlobs(requests) {
+const base64 = (bytes) =>
+  bytes.toBase64?.() ?? btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+
+async function fetchJpegs(requests) {
   const frames = await (await post("thumbnails", requests.join("\n"))).arrayBuffer();
   let end = 0;
   return requests.map(() => {
     const start = end + 4;
     end = start + new DataView(frames).getUint32(end);
-    return new Blob([frames.slice(start, end)], { type: "image/jpeg" });
+    return new Uint8Array(frames, start, end - start);
   });
 }

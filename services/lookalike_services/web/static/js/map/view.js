@@ -118,7 +118,8 @@ function units(collection, map, trail) {
     const tally = h("span.verdict", h("b", number(unit.imageCount)), hasMap && icon("map"));
     return tile(collection.name, unit.typicalId, action, tally);
   };
-  const laid = map.rows > map.columns === innerHeight > innerWidth ? map : transposed(map);
+  const liesAcross = (map.rows - map.columns) * (innerHeight - innerWidth) < 0;
+  const laid = liesAcross ? transposed(map) : map;
   const style = { "--columns": laid.columns, "--rows": laid.rows };
   return h("div.units", { style, role: "group", "aria-label": "Units" }, laid.units.map(cell));
 }

@@ -26,7 +26,7 @@ export function markingBoard(draft, teacher, signal) {
   const intro = h("p.intro", "Mark a few pictures that show what you mean, and some that do not.");
   const tabs = h("nav.row.tabs", { "aria-label": "Pictures to mark" });
   const stage = new Stage("Loading pictures");
-  let shown = {};
+  const shown = { ids: [] };
   let pool = {};
 
   /** The pool is what the Search view would show for the same address. */
@@ -36,10 +36,7 @@ export function markingBoard(draft, teacher, signal) {
     return pool.listing;
   }
 
-  function marked() {
-    const ids = [...draft.idsMarked(YES), ...draft.idsMarked(NO)];
-    return Listing.of(ids.map((id) => ({ image: { id } })));
-  }
+  const marked = () => listingOf([...draft.idsMarked(YES), ...draft.idsMarked(NO)]);
 
   function render(listing) {
     if (!listing.items.length) {
@@ -53,15 +50,15 @@ export function markingBoard(draft, teacher, signal) {
     return main.element;
   }
 
-  /** The picture that the keyboard or the pointer is on stays, so a mark cannot hit another. */
+  /** While they are in use, only marked ones give way, so that none moves under a click. */
   function suggest(suggestions) {
-    const aimedAt = [...next.element.querySelectorAll(".tile:is(:focus-within, :hover)")]
-      .map((tile) => tile.dataset.id)
-      .filter((id) => !draft.answerOf(id));
+    const inUse = next.element.matches(":focus-within, :hover");
+    const held = inUse ? shown.ids.map((id) => (draft.answerOf(id) ? null : id)) : [];
+    const fresh = suggestions.map(({ image }) => image.id).filter((id) => !held.includes(id));
     shown.suggestions = suggestions;
-    shown.places = keepingPlaces(shown.places ?? [], suggestions, aimedAt);
+    shown.ids = suggestions.map((_, at) => held[at] ?? fresh.shift());
     suggested.hidden = !suggestions.length;
-    next.show(Listing.of(shown.places), { inPlace: true });
+    next.show(listingOf(shown.ids), { inPlace: true });
   }
 
   /** As far as the focus, so that it does not jump to the top after each mark. */
@@ -109,12 +106,4 @@ export function markingBoard(draft, teacher, signal) {
   return { element: h("div.board", intro, suggested, tabs, stage.element), show, repaint };
 }
 
-/** The `wanted` items, with those of `before` that are wanted or `held` in their old places. */
-function keepingPlaces(before, wanted, held) {
-  const idOf = (item) => item?.image.id;
-  const stayer = (old) =>
-    wanted.find((item) => idOf(item) === idOf(old)) ?? (held.includes(idOf(old)) ? old : null);
-  const places = wanted.map((_, at) => stayer(before[at]));
-  const newcomers = wanted.filter((item) => !places.includes(item));
-  return places.map((item) => item ?? newcomers.shift());
-}
+const listingOf = (ids) => Listing.of(ids.map((id) => ({ image: { id } })));

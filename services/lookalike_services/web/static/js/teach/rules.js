@@ -105,7 +105,7 @@ function describe({ size, accuracy, written }) {
   const tested =
     accuracy === undefined
       ? ""
-      : ` Right about ${percent(accuracy)} of the marks that it has not seen.`;
+      : ` On marks held back from it, it is ${percent(accuracy)} right.`;
   return `${count(size, "question")}.${tested}${origin}`;
 }
 
