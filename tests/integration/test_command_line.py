@@ -90,6 +90,12 @@ def test_a_collection_is_exported_deleted_and_imported(stack, run, photos, folde
     assert json.loads(run("status", "--json").stdout)["collection"]["image_count"] == 5
 
 
+def test_a_misplaced_server_option_deletes_nothing(stack, photos):
+    elsewhere = f"127.0.0.1:{free_port()}"
+    done = stack.run("collections", "--server", elsewhere, "delete", photos.name, "--yes")
+    assert (done.returncode, photos.count()) == (2, 0)
+
+
 def test_evaluate_scores_a_labelled_folder_and_leaves_no_collection(stack, client, tmp_path):
     for seed in range(2):
         (tmp_path / str(seed)).mkdir()

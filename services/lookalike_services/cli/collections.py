@@ -1,5 +1,6 @@
 """`lookalike status`, `collections`, `export` and `import`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,9 @@ app = typer.Typer(help="List and delete collections.")
 def collections(context: typer.Context, as_json: Json = False, server: Server = None) -> None:
     if context.invoked_subcommand is None:
         list_collections(as_json, server)
+    elif as_json or server != (os.environ.get("LOOKALIKE_SERVER") or None):
+        # Ignored, --server would leave `delete` to act on another server.
+        raise typer.BadParameter(f"put options after `{context.invoked_subcommand}`")
 
 
 @app.command("list")
@@ -43,7 +47,10 @@ def list_collections(as_json: Json = False, server: Server = None) -> None:
 
 @app.command()
 def delete(
-    name: Annotated[str, typer.Argument(metavar="NAME")], yes: Yes = False, server: Server = None
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    yes: Yes = False,
+    as_json: Json = False,
+    server: Server = None,
 ) -> None:
     """Delete a collection with its metadata and concepts. No file is touched."""
     with Client(server) as client:
@@ -51,7 +58,10 @@ def delete(
         if not yes:
             confirm(f"Delete the collection {name!r}, with {images} and its concepts?")
         client.delete_collection(name)
-    say(f"Deleted the collection {name!r}.")
+    if as_json:
+        print_json({"deleted": name})
+    else:
+        say(f"Deleted the collection {name!r}.")
 
 
 def status(

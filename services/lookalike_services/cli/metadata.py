@@ -56,6 +56,7 @@ def load(
 def set_values(
     id: Annotated[str, typer.Argument(metavar="ID")],
     pairs: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...", help="KEY= removes it.")],
+    as_json: Json = False,
     collection: CollectionName = "default",
     server: Server = None,
 ) -> None:
@@ -66,6 +67,8 @@ def set_values(
     values = {key: parse_value(key, text) for key, text in texts.items() if text}
     with opened(server, collection) as photos:
         photos.update(id, values, remove_keys=texts.keys() - values.keys())
+        if as_json:
+            print_json(photos.get(id).metadata)
 
 
 @app.command()
