@@ -1,7 +1,9 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 from PIL import Image
 
+from lookalike.connection import Connection
 from lookalike.files import IMAGE_BYTES
 from tests.pictures import picture
 
@@ -45,3 +47,14 @@ def test_each_bad_file_is_named_with_its_cause(photos, tmp_path):
     assert "not an image" in causes["page.jpg"]
     assert "256 MiB" in causes["huge.tif"]
     assert [image.id for image in photos.images()] == ["whole.jpg"]
+
+
+def test_overload_is_refused_and_the_sdk_waits(photos, monkeypatch):
+    reasons, patience = [], Connection._patience
+    monkeypatch.setattr(Connection, "_patience", lambda c, r: reasons.append(r) or patience(c, r))
+    # Bytes after the end make each a new file, slow enough to decode that the calls overlap.
+    large = picture(1, (3000, 2000), compress_level=1)
+    with ThreadPoolExecutor(14) as pool:
+        list(pool.map(lambda n: photos.add(str(n), large + bytes(n)), range(14)))
+    assert set(reasons) == {"OVERLOADED"}
+    assert photos.count() == 14
