@@ -26,7 +26,8 @@ _RETRY_POLICY = {
     "initialBackoff": "0.05s",
     "maxBackoff": "0.5s",
     "backoffMultiplier": 2,
-    "retryableStatusCodes": ["UNAVAILABLE"],
+    # A server that is shutting down cancels the calls that it has not begun.
+    "retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"],
 }
 _SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],
@@ -62,7 +63,8 @@ class Peer(Generic[Stub]):
         self.name = name
         self.stub = stub(channel)
         self._health: Any = HealthStub(channel)  # its type stubs list no methods
-        self._headers = (("authorization", f"Bearer {key.get_secret_value()}"), *headers)
+        first_key = next(iter(key.get_secret_value().split()), "")
+        self._headers = (("authorization", f"Bearer {first_key}"), *headers)
 
     def call(
         self, method: "grpc.UnaryUnaryMultiCallable[Request, Reply]", request: Request

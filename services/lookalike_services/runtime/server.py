@@ -1,5 +1,6 @@
 """The life of a gRPC server: start, report health, and stop without dropping a call."""
 
+import os
 import signal
 import sys
 import threading
@@ -31,8 +32,6 @@ _OPTIONS = (
     ("grpc.max_receive_message_length", limits.REQUEST_BYTES),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
 )
-# Makes callers look the name up again, and so find new replicas.
-_REBALANCE = ("grpc.max_connection_age_ms", 30_000)
 
 
 class Endpoint(NamedTuple):
@@ -60,12 +59,10 @@ def serve(settings: Settings, load: Callable[[], Sequence[Endpoint]], *, public:
     probes = _start_probes(settings, status)
     server = _start(settings, _once_storage_answers(load), keys, status, public)
 
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
+    stop_signals = _catch_stop_signals()
     status.set("", HealthCheckResponse.SERVING)
     log.info("serving", address=settings.listen)
-    stopping.wait()
+    os.read(stop_signals, 1)
 
     status.set("", HealthCheckResponse.NOT_SERVING)
     time.sleep(settings.drain_seconds)
@@ -92,6 +89,19 @@ def repeat(task: Callable[[], None], seconds: float) -> None:
     threading.Thread(target=run, daemon=True).start()
 
 
+def _catch_stop_signals() -> int:
+    """Returns a pipe that gets a byte for each.
+
+    Any thread may receive a signal, and that would not wake a main thread that waits on a lock.
+    """
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: None)
+    return reader
+
+
 def _once_storage_answers(load: Callable[[], Sequence[Endpoint]]) -> Sequence[Endpoint]:
     while True:
         try:
@@ -111,10 +121,12 @@ def _start(
     public: bool,
 ) -> grpc.Server:
     services = [each for end in endpoints for each in end.contract.services_by_name.values()]
+    # Makes callers look the name up again, and so find new replicas.
+    rebalance = ("grpc.max_connection_age_ms", 1000 * settings.connection_seconds)
     server = grpc.server(
         ThreadPoolExecutor(THREADS),
         interceptors=[CallInterceptor(keys, services)],
-        options=_OPTIONS if settings.listen.startswith("unix:") else (*_OPTIONS, _REBALANCE),
+        options=_OPTIONS if settings.listen.startswith("unix:") else (*_OPTIONS, rebalance),
         maximum_concurrent_rpcs=THREADS + WAITING_CALLS,
     )
     for endpoint in endpoints:

@@ -50,6 +50,8 @@ class Settings(BaseSettings):
     """How long to go on taking calls after SIGTERM, while callers learn of it."""
     grace_seconds: float = Field(20, ge=0)
     """How long running calls may then take to finish."""
+    connection_seconds: int = Field(30, ge=1, le=86_400)
+    """How long until callers are asked to connect again, which is when they find new replicas."""
 
     redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379")
     """redis://, rediss:// for TLS (add ?ssl_ca_certs=FILE for a private CA) or unix://."""
@@ -63,7 +65,7 @@ class Settings(BaseSettings):
     read_only_keys: SecretStr = SecretStr("")
     """Keys that may only read, separated by spaces."""
     internal_key: SecretStr = SecretStr("")
-    """The key that the orchestrator shows to the other services."""
+    """Keys of the internal services, separated by spaces. The orchestrator sends the first."""
     tls_cert: FilePath | None = None
     """A PEM certificate chain for the public port."""
     tls_key: FilePath | None = None
@@ -101,6 +103,10 @@ class Settings(BaseSettings):
     def _check(self) -> Self:
         if self.profile not in PROFILES:
             raise ValueError(f"profile must be one of {', '.join(PROFILES)}")
+        if not self.redis_url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("redis-url must start with redis://, rediss:// or unix://")
+        if not self.retrievers.split():
+            raise ValueError("retrievers must name at least one target")
         if self.shard >= self.shards:
             raise ValueError("shard must be less than shards")
         if (self.tls_cert is None) != (self.tls_key is None):
