@@ -127,9 +127,11 @@ class _Worker:
 
 def _work(pipe: Connection, threads: int, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent first finishes its calls
-    os.nice(niceness)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
+        # Warms up first, or a busy machine would keep the service from becoming ready.
+        pipe.send(_outcome(pipe.recv(), threads))
+        os.nice(niceness)
         while True:
             pipe.send(_outcome(pipe.recv(), threads))
 
