@@ -1,3 +1,4 @@
+import os
 import uuid
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from PIL import Image
 from tests.stack import Stack
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+
+# Tests start many services. Without bytecode, each would compile all its libraries again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session")

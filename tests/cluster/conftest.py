@@ -1,3 +1,4 @@
+from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
@@ -34,7 +35,7 @@ def redis_nodes(new_redis):
 def deployment(tmp_path_factory, redis_nodes):
     """Two replicas of each service and of each of two shards, on a Redis Cluster."""
     folder = tmp_path_factory.mktemp("cluster")
-    settings = {"redis_cluster": True, "drain_seconds": 0.5}
+    settings = {"redis_cluster": True, "drain_seconds": 0.5, "connection_seconds": 5}
     with closing(Deployment(folder, redis_nodes[0].url, **settings)) as services:
         firsts = [
             services.launch("extractor", "extractor"),
@@ -60,7 +61,9 @@ def pictures(deployment):
 
 @pytest.fixture
 def cluster(deployment, pictures):
-    """The deployment, made whole again after the test."""
+    """The deployment, which has as many replicas of each name again after the test."""
+    wanted = Counter(replica.name for replica in deployment)
     yield deployment
     deployment.replace_dead()
+    deployment.stop(*(r for r in deployment if deployment[r.name].index(r) >= wanted[r.name]))
     pictures.search(id="0.png")  # the SDK waits until every shard answers

@@ -43,7 +43,7 @@ class Deployment(Replicas):
             folder,
             redis_url=redis_url,
             redis_password=PASSWORD,
-            internal_key=INTERNAL_KEY,
+            internal_key=f"{INTERNAL_KEY} the-key-that-will-replace-it",
             profile="classic",
             workers=1,
             log_level="debug",

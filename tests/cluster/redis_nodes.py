@@ -36,7 +36,7 @@ class RedisNode:
             repl-diskless-sync-delay 0
             cluster-enabled {"yes" if clustered else "no"}
             cluster-port {self.bus_port}
-            cluster-node-timeout 3000
+            cluster-node-timeout 60000
         """)
         self.start()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import urllib.request
 from itertools import count
@@ -44,6 +45,10 @@ class Replica:
             except grpc.RpcError:
                 return False
         return reply.status == HealthCheckResponse.SERVING
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex((self.host, int(self.address.partition(":")[2]))) == 0
 
     def wait_until_ready(self):
         eventually(lambda: self.process.poll() is not None or self.is_healthy(), 280)

@@ -64,7 +64,6 @@ def test_a_retriever_that_holds_another_share_is_an_error(cluster, pictures):
         request = SearchRequest(collection=pictures.name, like=[Example(id="0.png")])
         with pytest.raises(grpc.RpcError, match="holds shard 0/2, but was called for 0/1"):
             SearchServiceStub(channel).Search(request, **sending(KEY))
-    cluster.stop(wrong)
 
 
 def test_services_follow_a_redis_failover(cluster, pictures, redis_nodes, new_redis):
@@ -78,6 +77,8 @@ def test_services_follow_a_redis_failover(cluster, pictures, redis_nodes, new_re
 
     primary.kill()
     redis_nodes[1] = standby
+    # Nodes wait long before they call each other dead, so that a busy machine starts no failover.
+    standby.client.execute_command("CLUSTER FAILOVER", "FORCE")
     for seed in range(1000, 1020):  # the SDK waits for the election
         pictures.add(f"late-{seed}", picture(seed))
 

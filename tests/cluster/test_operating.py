@@ -1,15 +1,19 @@
 """Metrics, logs, deadlines, probes and shutdown."""
 
+import os
 import signal
 from contextlib import closing
+from hashlib import sha256
 
 import grpc
+import psutil
 import pytest
 
 from lookalike.v1.images_pb2 import AddImagesRequest, NewImage
 from lookalike.v1.images_pb2_grpc import ImageServiceStub
 from lookalike.v1.search_pb2 import Example, SearchRequest
 from lookalike.v1.search_pb2_grpc import SearchServiceStub
+from lookalike_services.store.keys import content_keys
 from tests.cluster.deployment import KEY, Deployment, sending
 from tests.pictures import picture
 from tests.stack import eventually
@@ -24,12 +28,6 @@ def traced(request_id, **options):
 
 def events_of(replicas, request_id):
     return [e for each in replicas for e in each.events() if e.get("request_id") == request_id]
-
-
-def new_images(collection, seeds):
-    """Enough work to keep an extractor busy for a while."""
-    images = [NewImage(id=str(seed), data=picture(seed, (640, 480), "JPEG")) for seed in seeds]
-    return AddImagesRequest(collection=collection, images=images)
 
 
 def test_metrics_count_calls_latency_and_cache_hits(cluster, pictures):
@@ -77,6 +75,14 @@ def test_a_deadline_is_passed_down(cluster, pictures):
     assert event["reason"] == "TOO_SLOW"
 
 
+def test_a_service_stops_whichever_thread_receives_the_signal(cluster):
+    process = cluster["learner"][0].process
+    # Linux hands the signal to the thread that is named.
+    thread = next(t.id for t in psutil.Process(process.pid).threads() if t.id != process.pid)
+    os.kill(thread, signal.SIGTERM)
+    assert process.wait(60) == 0
+
+
 def test_probes_tell_the_truth_from_start_to_shutdown(new_redis, tmp_path):
     """On one Redis server, with a password and TLS."""
     redis = new_redis(clustered=False)
@@ -93,9 +99,18 @@ def test_probes_tell_the_truth_from_start_to_shutdown(new_redis, tmp_path):
         orchestrator = waiting[-1]
         with services.client() as client, services.channel() as channel:
             client.create_collection("busy")
-            request = new_images("busy", range(200))
+            request = AddImagesRequest(
+                collection="busy", images=[NewImage(id="1", data=picture(1))]
+            )
+            extractor.process.send_signal(signal.SIGSTOP)  # holds the call open
             running = ImageServiceStub(channel).AddImages.future(request, **sending(KEY))
-            eventually(lambda: extractor.metric("lookalike_feature_cache_total"))
-            services.stop(orchestrator, extractor)
-            assert not any(result.HasField("failure") for result in running.result().results)
+            eventually(
+                lambda: redis.client.exists(content_keys(sha256(picture(1)).digest()).claims)
+            )
+            orchestrator.process.terminate()
+            eventually(lambda: not orchestrator.is_listening())
+            assert orchestrator.is_healthy("liveness") and not orchestrator.is_healthy()
+            extractor.process.send_signal(signal.SIGCONT)
+            assert not running.result().results[0].HasField("failure")
+        assert orchestrator.process.wait(60) == 0
         assert orchestrator.events()[-1]["event"] == "stopped"

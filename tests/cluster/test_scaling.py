@@ -1,5 +1,6 @@
 """Shards and replicas change how much the product can do, but not what it answers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from statistics import mean
 
@@ -9,26 +10,31 @@ from tests.pictures import picture
 from tests.stack import eventually
 
 
-def precision_at_5(client, folder):
-    photos = client.create_collection("precision", profile="classic")
-    photos.index(folder)
-    photos.train()
-    precision = 100 * mean(
-        sum(hit.id.startswith(f"{PurePosixPath(image.id).parent}/") for hit in hits) / 5
-        for image in photos.images()
-        for hits in [photos.search(id=image.id, limit=5).hits]
-    )
-    client.delete_collection("precision")
-    return precision
+def precision_at_5(photos):
+    def share_from_its_folder(image):
+        hits = photos.search(id=image.id, limit=5).hits
+        return sum(hit.id.startswith(f"{PurePosixPath(image.id).parent}/") for hit in hits) / 5
+
+    with ThreadPoolExecutor(2) as pool:
+        return 100 * mean(pool.map(share_from_its_folder, photos.images()))
 
 
 def total(replicas, metric, **labels):
     return sum(replica.metric(metric, **labels) for replica in replicas)
 
 
-def test_two_shards_are_as_precise_as_one_process(cluster, client, data):
-    with cluster.client() as sharded:
-        two, one = (precision_at_5(each, data / "msrc_v2") for each in (sharded, client))
+def test_two_shards_are_as_precise_as_one_process(cluster, data):
+    """On the same maps, since the moment at which maps are trained also moves precision."""
+    single = [*cluster.launch_retrievers(1), cluster.launch_orchestrator(1, "other")]
+    with cluster.client() as sharded, cluster.client("other") as unsharded:
+        photos = sharded.create_collection("precision")
+        photos.index(data / "msrc_v2")
+        photos.train()
+        cluster.admit(*single)
+        whole = unsharded.collection("precision")
+        whole.train()  # returns once that retriever has loaded the newest maps
+        two, one = map(precision_at_5, (photos, whole))
+        sharded.delete_collection("precision")
     print(f"P@5 on msrc_v2: {two:.2f} with two shards, {one:.2f} with one process")
     assert abs(two - one) <= 0.5
 
@@ -71,11 +77,13 @@ def test_another_number_of_shards_needs_no_indexing_or_training(cluster, picture
         resharded = client.collection(pictures.name)
         assert [image.id for image in resharded.images()] == [i.id for i in pictures.images()]
         for seed in range(10):
-            query = {"id": f"{seed}.png", "vote": "paper"}
-            assert resharded.search(**query).ids == pictures.search(**query).ids
+            three_shards, two_shards = (
+                [hit.id for hit in each.search(id=f"{seed}.png", vote="paper").hits]
+                for each in (resharded, pictures)
+            )
+            assert three_shards == two_shards
     assert total(three, "lookalike_trainings_total") == 0
     assert total(cluster["extractor"], "lookalike_feature_cache_total") == extracted
-    cluster.stop(*three)
 
 
 def test_calls_reach_every_replica_also_those_added_later(cluster, pictures):
@@ -92,4 +100,3 @@ def test_calls_reach_every_replica_also_those_added_later(cluster, pictures):
             return all(each.metric("lookalike_calls_total") > before[each] for each in cluster)
 
         eventually(all_were_called, 120)
-    cluster.stop(*added)

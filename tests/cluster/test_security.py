@@ -1,6 +1,7 @@
 """Keys and TLS on the public port, and internal services that answer only the orchestrator."""
 
 import subprocess
+from contextlib import suppress
 
 import grpc
 import pytest
@@ -33,10 +34,8 @@ def codes(channel, contracts, key):
             for method in service.methods:
                 stub = channel.stream_stream(f"/{service.full_name}/{method.name}")
                 call = stub(iter([b""]), **(sending(key) if key else {"timeout": 60}))
-                try:
+                with suppress(grpc.RpcError):
                     list(call)
-                except grpc.RpcError:
-                    pass
                 found[method.name] = call.code()
     return found
 
@@ -101,15 +100,17 @@ def test_no_key_is_logged(cluster):
         (f"orchestrator --listen [::]:0 --internal-key {INTERNAL_KEY}", "set LOOKALIKE_API_KEYS"),
         (f"extractor --listen 0.0.0.0:0 --api-keys {KEY}", "set LOOKALIKE_INTERNAL_KEY"),
         ("orchestrator --api-keys too-short", "at least 16"),
-        ("orchestrator --tls-cert pyproject.toml", "tls-cert and tls-key go together"),
+        ("orchestrator --tls-cert tls.crt", "tls-cert and tls-key go together"),
         ("retriever --shard 2 --shards 2", "shard must be less than shards"),
-        ("learner --redis-url localhost", "redis_url"),
+        ("learner --redis-url localhost", "redis-url must start with"),
     ],
 )
-def test_unsafe_and_wrong_settings_are_refused_at_start(arguments, complaint, pytestconfig):
+def test_unsafe_and_wrong_settings_are_refused_at_start(arguments, complaint, tmp_path):
+    (tmp_path / "tls.crt").touch()
+    settings = {"LOOKALIKE_REDIS_URL": f"unix://{tmp_path}/absent"}
     command = [*LOOKALIKE, "serve", *arguments.split()]
     done = subprocess.run(
-        command, cwd=pytestconfig.rootpath, env={}, capture_output=True, text=True, timeout=60
+        command, cwd=tmp_path, env=settings, capture_output=True, text=True, timeout=60
     )
     assert done.returncode == 1
     assert complaint in done.stderr

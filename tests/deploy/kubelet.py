@@ -1,4 +1,4 @@
-"""Runs the pods that an API server holds, with their own arguments, variables, volumes and probes."""
+"""Runs an API server's pods, with their own arguments, variables, volumes and probes."""
 
 import base64
 import re
