@@ -9,19 +9,23 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")
-def browser():
-    with chromium() as launched:
-        yield launched
+def first_tab():
+    """Keeps one window open, because a new one takes longer than most tests."""
+    with chromium() as browser:
+        yield browser.new_context(viewport=DESKTOP).new_page()
 
 
 @pytest.fixture
-def page(browser):
-    """A fresh profile. A test fails if the page throws, or breaks its content policy."""
-    problems = []
-    with browser.new_context(viewport=DESKTOP) as context:
-        context.on("weberror", lambda problem: problems.append(problem.error))
-        context.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
-        yield context.new_page()
+def page(first_tab, stack):
+    """A tab with empty storage. A test fails if the page throws, or breaks its content policy."""
+    context, problems = first_tab.context, []
+    with context.new_page() as tab:
+        everything = {"origin": f"http://127.0.0.1:{stack.web_port}", "storageTypes": "all"}
+        context.new_cdp_session(tab).send("Storage.clearDataForOrigin", everything)
+        tab.on("pageerror", lambda error: problems.append(error))
+        tab.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
+        yield tab
+    context.set_offline(False)
     assert not problems
 
 

@@ -57,6 +57,8 @@ def post(port, method, body="{}", key="", **headers):
 def test_the_printed_address_signs_in_and_loses_its_key(page, stack, gallery):
     hosts = set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).netloc))
+    page.goto(f"http://127.0.0.1:{stack.web_port}/")
+    expect(page.get_by_label("API key")).to_be_visible()
     visit(page, stack, gallery)
     expect(tiles(page).first).to_be_visible()
     assert "key=" not in page.url
