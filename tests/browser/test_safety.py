@@ -82,6 +82,11 @@ def test_a_read_only_key_grants_only_reading(page, serve_web, gallery):
     expect(tiles(page).first).to_be_visible()
     expect(page.get_by_text("Read-only")).to_be_visible()
     expect(page.get_by_role("button", name="Add pictures")).to_have_count(0)
+    press(page, "Teach from these")
+    press(page, "Yes")
+    expect(page.locator(".tree")).to_be_visible()
+    expect(page.get_by_role("button", name="Save", exact=True)).to_have_count(0)
+
     body = '{"collection": "gallery"}'
     assert post(port, "DeleteCollection", body, READ_ONLY_KEY) == "READ_ONLY_KEY"
     assert post(port, "GetCollection", body) == "KEY_REQUIRED"
