@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,15 +13,6 @@ from lookalike_services.errors import ServiceError, StartError
 if TYPE_CHECKING:
     from lookalike_services.runtime.settings import Settings
 
-
-class Role(StrEnum):
-    orchestrator = "orchestrator"
-    extractor = "extractor"
-    retriever = "retriever"
-    learner = "learner"
-    web = "web"
-
-
 PORTS = {
     "orchestrator": 50051,
     "extractor": 50052,
@@ -32,8 +22,13 @@ PORTS = {
 }
 
 
-def serve(role: Role, context: typer.Context) -> None:
+def serve(
+    role: Annotated[str, typer.Argument(help=", ".join(PORTS))], context: typer.Context
+) -> None:
     """Run one service. `lookalike serve ROLE --help` lists its settings."""
+    if role not in PORTS:
+        typer.echo(context.get_help())
+        raise typer.Exit(0 if role in context.help_option_names else 2)
     # Calls run side by side, so threads within one would only compete. Set before NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from lookalike_services.runtime import server
@@ -43,11 +38,11 @@ def serve(role: Role, context: typer.Context) -> None:
         settings = read_settings(_cli_parse_args=context.args)
         settings.listen = settings.listen or f"127.0.0.1:{PORTS[role]}"
         configure_logs(role, settings.log_level)
-        if role is Role.web:
+        if role == "web":
             import_module("lookalike_services.web.server").run(settings)
         else:
             endpoints = import_module(f"lookalike_services.{role}.servicer").endpoints
-            server.serve(settings, lambda: endpoints(settings), public=role is Role.orchestrator)
+            server.serve(settings, lambda: endpoints(settings), public=role == "orchestrator")
 
 
 def models(profile: Annotated[str, typer.Argument(help="visual or text")] = "visual") -> None:

@@ -14,7 +14,7 @@ WORDS_CLASSIFIER = "siglip"
 class Electorate:
     def __init__(self, collection: CollectionRecord, asked: SearchRequest) -> None:
         self._names = list(features_of(collection))
-        self._by = dict(asked.by)
+        self._by = {_spelt(name, self._names): weight for name, weight in asked.by.items()}
         self._is_paper = asked.vote == VOTING_PAPER
         if not self._names:
             raise empty_collection(collection)
@@ -56,6 +56,10 @@ class Electorate:
         if not has_examples:
             for name in set(self.eligible()) - {WORDS_CLASSIFIER}:
                 self.excuse(name, "it reads no words, and there is no example")
+
+
+def _spelt(choice: str, classifiers: list[str]) -> str:
+    return "colour" if choice == "color" and choice not in classifiers else choice
 
 
 def empty_collection(collection: CollectionRecord) -> ServiceError:
