@@ -15,7 +15,7 @@ from lookalike_services.fields import FACTS, FINGERPRINT
 from lookalike_services.orchestrator import copies
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.presenting import image_of
-from lookalike_services.orchestrator.query import build_query
+from lookalike_services.orchestrator.query import Query
 from lookalike_services.orchestrator.ranking import rank
 from lookalike_services.store import Store
 from lookalike_services.store.images import Entry
@@ -81,7 +81,7 @@ def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes)
     found = None
     if collection.versions and store.images.count(collection) > POOL:
         search = SearchRequest(like=[Example(data=data)], vote=VOTING_PLAIN)
-        nearest = islice(rank(backend.retrievers, build_query(backend, collection, search)), POOL)
+        nearest = islice(rank(backend.retrievers, Query(backend, collection, search)), POOL)
         ids = [ranked.id for ranked in nearest]
         found = copies_among([store.images.entries(collection, ids, [FINGERPRINT])])
     if found is None or len(found) > POOL // 4:

@@ -25,13 +25,9 @@ class Electorate:
         if asked.text:
             self._admit_words(collection, has_examples=bool(asked.like))
 
-    def eligible(self) -> list[str]:
-        """Those that vote, and those that would if others were excused."""
-        return [name for name in self._names if not self._by or self._is_chosen(name)]
-
     def weights(self) -> dict[str, float]:
         weighted = weights(self._names, self._by)  # which also checks the caller's choices
-        return dict.fromkeys(self.eligible(), 1.0) if self._is_paper else weighted
+        return dict.fromkeys(self._eligible(), 1.0) if self._is_paper else weighted
 
     def excuse(self, name: str, why: str) -> None:
         """Goes on without a classifier, unless nothing could then stand for the caller's choice."""
@@ -41,8 +37,10 @@ class Electorate:
         if needed or not self._names:
             raise ServiceError(Reason.CLASSIFIER_NOT_READY, f"{name} cannot vote: {why}")
 
-    def _is_chosen(self, name: str) -> bool:
-        return name in self._by or group_of(name) in self._by
+    def _eligible(self) -> list[str]:
+        """Those that vote, and those that would if others were excused."""
+        by = self._by
+        return [name for name in self._names if not by or name in by or group_of(name) in by]
 
     def _admit_words(self, collection: CollectionRecord, *, has_examples: bool) -> None:
         if WORDS_CLASSIFIER not in self._names:
@@ -54,7 +52,7 @@ class Electorate:
         if WORDS_CLASSIFIER not in self.weights():
             raise invalid(f"only {WORDS_CLASSIFIER} reads words, and `by` leaves it out")
         if not has_examples:
-            for name in set(self.eligible()) - {WORDS_CLASSIFIER}:
+            for name in set(self._eligible()) - {WORDS_CLASSIFIER}:
                 self.excuse(name, "it reads no words, and there is no example")
 
 

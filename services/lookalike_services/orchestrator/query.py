@@ -1,7 +1,6 @@
 """Turns a caller's examples and words into the vectors that the shards search by."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from lookalike.internal.v1 import retriever_pb2 as internal
 from lookalike.internal.v1.extractor_pb2 import EmbedTextRequest
@@ -11,7 +10,7 @@ from lookalike.v1.metadata_pb2 import Condition
 from lookalike.v1.search_pb2 import Example, SearchRequest, Voting
 from lookalike_services import limits
 from lookalike_services.errors import check_limit
-from lookalike_services.fields import features_of
+from lookalike_services.fields import features_of, vector_fields
 from lookalike_services.metadata import metadata_of, value_of
 from lookalike_services.orchestrator import checks
 from lookalike_services.orchestrator.backend import Backend, original_of
@@ -19,44 +18,49 @@ from lookalike_services.orchestrator.electorate import WORDS_CLASSIFIER, Elector
 from lookalike_services.store.images import Entry
 
 
-class Query(NamedTuple):
-    request: internal.SearchRequest
-    electorate: Electorate
+class Query:
+    def __init__(
+        self, backend: Backend, collection: CollectionRecord, asked: SearchRequest
+    ) -> None:
+        _check(asked)
+        self._backend = backend
+        self._asked = asked
+        self.electorate = Electorate(collection, asked)
+        request = internal.SearchRequest(collection=collection, vote=asked.vote, where=asked.where)
+        self.request = request
+        examples = self.aim()
+        like = examples[: len(asked.like)]
+        request.group_by = asked.group_by
+        request.where.extend(_other_groups(asked.group_by, like))
+        request.exclude_ids.extend(example.id for example in examples if example.id)
+        request.copies_of.extend(each.record.sha256 for each in like if each.record.sha256)
+        if asked.text:
+            field = vector_fields(collection)[WORDS_CLASSIFIER]
+            words = EmbedTextRequest(text=asked.text, field=field)
+            vector = backend.extractor.call(backend.extractor.stub.EmbedText, words).vector
+            request.words.by_classifier[WORDS_CLASSIFIER] = vector
+        if asked.concept:
+            match = MatchRequest(collection=collection, concept=asked.concept)
+            request.only_keys = backend.learner.call(backend.learner.stub.Match, match).keys
 
-
-def build_query(backend: Backend, collection: CollectionRecord, asked: SearchRequest) -> Query:
-    _check(asked)
-    features = features_of(collection)
-    electorate = Electorate(collection, asked)
-    fields = [field for name in electorate.eligible() if (field := features[name].field)]
-    examples = _resolve(backend, collection, [*asked.like, *asked.unlike], fields)
-    like = examples[: len(asked.like)]
-    vectors = [
-        internal.Vectors(by_classifier={f.name: v for f in features.values() if (v := e.vector(f))})
-        for e in examples
-    ]
-    for name in electorate.eligible():
-        if any(name not in example.by_classifier for example in vectors):
-            electorate.excuse(name, "an example has no vector for it")
-
-    request = internal.SearchRequest(
-        collection=collection,
-        like=vectors[: len(like)],
-        unlike=vectors[len(like) :],
-        vote=asked.vote,
-        where=[*asked.where, *_other_groups(asked.group_by, like)],
-        exclude_ids=[example.id for example in examples if example.id],
-        copies_of=[example.record.sha256 for example in like if example.record.sha256],
-        group_by=asked.group_by,
-    )
-    if asked.text:
-        words = EmbedTextRequest(text=asked.text, field=features[WORDS_CLASSIFIER].field or "")
-        vector = backend.extractor.call(backend.extractor.stub.EmbedText, words).vector
-        request.words.by_classifier[WORDS_CLASSIFIER] = vector
-    if asked.concept:
-        match = MatchRequest(collection=collection, concept=asked.concept)
-        request.only_keys = backend.learner.call(backend.learner.stub.Match, match).keys
-    return Query(request, electorate)
+    def aim(self) -> list[Entry]:
+        """Sets the voters' weights and vectors, as needed again after any has been excused."""
+        request, asked = self.request, self._asked
+        weights, features = self.electorate.weights(), features_of(request.collection)
+        fields = [field for name in weights if (field := features[name].field)]
+        examples = _resolve(self._backend, request.collection, [*asked.like, *asked.unlike], fields)
+        vectors = [{name: each.vector(features[name]) for name in weights} for each in examples]
+        if lacking := {name for each in vectors for name in each if each[name] is None}:
+            for name in sorted(lacking):
+                self.electorate.excuse(name, "an example has no vector for it")
+            return self.aim()
+        del request.like[:], request.unlike[:]
+        request.weights.clear()
+        request.weights.update(weights)
+        for position, packed in enumerate(vectors):
+            side = request.like if position < len(asked.like) else request.unlike
+            side.add(by_classifier={name: vector or b"" for name, vector in packed.items()})
+        return examples
 
 
 def _check(asked: SearchRequest) -> None:

@@ -15,6 +15,7 @@ from lookalike_services.orchestrator.query import Query
 from lookalike_services.orchestrator.retrievers import Retrievers
 from lookalike_services.vote.rerank import POOL, rerank
 from lookalike_services.vote.tally import best_first, tally
+from lookalike_services.vote.weights import leaders
 
 # The shards are always asked for these many candidates in turn, and each round only appends to
 # the one before. That is what makes a short list the start of a longer one.
@@ -64,9 +65,9 @@ class Round:
         self.order = self._best(len(pool))
 
     def _vectors(self, positions: Rows) -> Floats:
-        """Joined so that a dot product is the weighted sum of the classifiers' similarities."""
+        """Joined so that a dot product is the weighted sum of the leaders' similarities."""
         parts = []
-        for name, weight in zip(self._names, self._weights, strict=True):
+        for name, weight in leaders(dict(zip(self._names, self._weights, strict=True))).items():
             codes = self._joined(name, "codes", np.int8).reshape(len(self.ids), -1)
             scales = self._joined(name, "scales", np.float32)[positions, None] * weight**0.5
             parts.append(codes[positions] * scales)
@@ -111,10 +112,8 @@ def rank(retrievers: Retrievers, query: Query) -> Iterator[Ranked]:
 
 def _poll(retrievers: Retrievers, query: Query) -> list[SearchResponse]:
     """The responses of those classifiers that every image has a vector for."""
-    request, electorate = query
+    request, electorate = query.request, query.electorate
     while True:
-        request.weights.clear()
-        request.weights.update(electorate.weights())
         replies = retrievers.search(request)
         if not any(reply.image_count for reply in replies):
             raise empty_collection(request.collection)
@@ -124,3 +123,4 @@ def _poll(retrievers: Retrievers, query: Query) -> list[SearchResponse]:
         for name in sorted(incomplete):
             missing = sum(reply.missing[name] for reply in replies)
             electorate.excuse(name, f"{missing:,} of the collection's images have no vector for it")
+        query.aim()

@@ -17,7 +17,7 @@ from lookalike_services.orchestrator.checks import unknown_classifier
 from lookalike_services.orchestrator.duplicates import copies_of_image, groups_of_copies
 from lookalike_services.orchestrator.paging import first_reply, in_replies, offset_of, page_size
 from lookalike_services.orchestrator.presenting import images_of, page_of_images
-from lookalike_services.orchestrator.query import build_query
+from lookalike_services.orchestrator.query import Query
 from lookalike_services.orchestrator.ranking import rank
 
 
@@ -32,7 +32,7 @@ class Search(SearchServiceServicer):
         start, size = offset_of(request.page_token), page_size(request.page_size, default=10)
         check_limit("results", start + 1, limits.RESULT_DEPTH)
         collection = self._store.collections.get(request.collection)
-        ranking = rank(self._backend.retrievers, build_query(self._backend, collection, request))
+        ranking = rank(self._backend.retrievers, Query(self._backend, collection, request))
         reply = messages.SearchResponse()
         hits: list[messages.Hit] = []
         places: list[int] = []

@@ -9,8 +9,6 @@ from lookalike_services.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.shard import Classifier
 from lookalike_services.vote.equation import errors_of
 
-# A classifier with less than this part of the greatest weight scores candidates but offers none.
-PROPOSING_WEIGHT = 0.25
 # Up to this many times the candidates wanted, scoring every image is as quick as proposing.
 EXHAUSTIVE_FACTOR = 8
 
@@ -19,6 +17,7 @@ class Voter(NamedTuple):
     classifier: Classifier
     query: Floats
     weight: float
+    leads: bool
 
 
 class Responses(NamedTuple):
@@ -43,15 +42,14 @@ def from_own_leaves(voters: list[Voter], allowed: Mask) -> Responses:
 
 
 def from_nearby_leaves(voters: list[Voter], allowed: Mask, count: int, also: Rows) -> Responses:
-    """The heavier classifiers each propose `count` images, and every classifier scores them all."""
+    """The leading classifiers each propose `count` images, and every classifier scores them all."""
     if np.count_nonzero(allowed) <= EXHAUSTIVE_FACTOR * count:
         rows = np.flatnonzero(allowed)
     else:
-        least = PROPOSING_WEIGHT * max(voter.weight for voter in voters)
         proposals = [
             classifier.leaves.nearest(query, count, allowed)
-            for classifier, query, weight in voters
-            if weight >= least
+            for classifier, query, _, leads in voters
+            if leads
         ]
         rows = np.unique(np.concatenate([also, *proposals]))
     errors = [errors_of(each.classifier.leaves.similarities(each.query, rows)) for each in voters]

@@ -11,8 +11,9 @@ from lookalike_services.arrays import Floats, Mask
 from lookalike_services.fields import Feature, unpack
 from lookalike_services.metadata import value_of
 from lookalike_services.retriever.candidates import Voter, from_nearby_leaves, from_own_leaves
-from lookalike_services.retriever.shard import Shard
+from lookalike_services.retriever.shard import Classifier, Shard
 from lookalike_services.vote.tally import best_first, tally
+from lookalike_services.vote.weights import leaders
 
 
 def search(shard: Shard, request: SearchRequest) -> SearchResponse:
@@ -26,7 +27,11 @@ def search(shard: Shard, request: SearchRequest) -> SearchResponse:
     if reply.missing:
         return reply
 
-    voters = [_voter(shard, request, name) for name in names]
+    leading = leaders(request.weights)
+    voters = []
+    for name in names:
+        each = shard.classifiers[name]
+        voters.append(Voter(each, _aim(each, request), request.weights[name], name in leading))
     allowed = _allowed(shard, request)
     copies = shard.copies_of(request.copies_of)
     if paper := request.vote == VOTING_PAPER:
@@ -51,7 +56,7 @@ def search(shard: Shard, request: SearchRequest) -> SearchResponse:
         ballot.depth = depths[position]
         ballot.errors = errors[position, best].tobytes()
         ballot.layers = layers[position, best].tobytes()
-        if request.with_vectors:
+        if request.with_vectors and voter.leads:
             codes, scales = voter.classifier.leaves.codes(chosen)
             ballot.codes, ballot.scales = codes.tobytes(), scales.tobytes()
     return reply
@@ -69,14 +74,12 @@ def _allowed(shard: Shard, request: SearchRequest) -> Mask:
     return allowed
 
 
-def _voter(shard: Shard, request: SearchRequest, name: str) -> Voter:
-    classifier = shard.classifiers[name]
+def _aim(classifier: Classifier, request: SearchRequest) -> Floats:
     like, unlike, words = (
         _stacked(examples, classifier.feature)
         for examples in (request.like, request.unlike, [request.words])
     )
-    query = classifier.calibration.aim(like, unlike, words[0] if len(words) else None)
-    return Voter(classifier, query, request.weights[name])
+    return classifier.calibration.aim(like, unlike, words[0] if len(words) else None)
 
 
 def _stacked(examples: Iterable[Vectors], feature: Feature) -> Floats:

@@ -1,5 +1,6 @@
 """The life of a gRPC server: start, report health, and stop without dropping a call."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,6 +60,7 @@ def serve(settings: Settings, load: Callable[[], Sequence[Endpoint]], *, public:
     probes = _start_probes(settings, status)
     server = _start(settings, _once_storage_answers(load), keys, status, public)
 
+    gc.freeze()  # or each full collection would walk all the libraries, while calls wait
     stop_signals = _catch_stop_signals()
     status.set("", HealthCheckResponse.SERVING)
     log.info("serving", address=settings.listen)

@@ -10,6 +10,7 @@ from lookalike_services.errors import Reason, ServiceError
 
 GROUPS: tuple[str, ...] = get_args(Group)
 NEGLIGIBLE = 0.03  # of the heaviest weight: such a say costs time and changes nothing
+LEADING = 0.25  # of it too: lighter classifiers only score what others propose
 
 
 def group_of(name: str) -> Group:
@@ -36,6 +37,12 @@ def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
         for name, share in _members(choice, names).items():
             chosen[name] += share * weight / max(by.values())
     return _shares(chosen)
+
+
+def leaders(weights: Mapping[str, float]) -> dict[str, float]:
+    """The classifiers that propose candidates and re-rank them, with weights that sum to 1."""
+    least = LEADING * max(weights.values())
+    return _shares({name: weights[name] for name in sorted(weights) if weights[name] >= least})
 
 
 def default_weight(name: str) -> float:

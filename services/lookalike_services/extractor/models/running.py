@@ -37,4 +37,5 @@ def _session(graph: Path, threads: int) -> Any:
     options.intra_op_num_threads = threads
     # Idle threads would otherwise spin on, on cores that the search is about to need.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.dynamic_block_base", "4")  # evens out threads' work
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
