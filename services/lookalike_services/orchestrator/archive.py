@@ -6,7 +6,6 @@ from itertools import chain
 import grpc
 
 from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
-from lookalike.internal.v1.retriever_pb2 import InspectRequest
 from lookalike.v1 import archive_pb2 as messages
 from lookalike.v1.archive_pb2 import ArchiveEntry
 from lookalike.v1.archive_pb2_grpc import ArchiveServiceServicer
@@ -50,7 +49,7 @@ class Archives(ArchiveServiceServicer):
             collection = restoration.run(chain([opening[1:]], batches), replace=first.replace)
         except grpc.RpcError:  # the caller has gone, which is no fault of this server
             raise damaged("it is cut off") from None
-        self._backend.retrievers.inspect(InspectRequest(collection=collection, train=True))
+        self._backend.train(collection)
         return messages.ImportCollectionResponse(
             collection=collection.name, image_count=self._store.images.count(collection)
         )

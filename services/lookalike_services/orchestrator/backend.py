@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from lookalike.internal.v1.extractor_pb2 import Extraction, ExtractRequest, Original
 from lookalike.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
 from lookalike.internal.v1.learner_pb2_grpc import LearnerServiceStub
+from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike.internal.v1.retriever_pb2 import InspectRequest
 from lookalike_services import limits
 from lookalike_services.errors import Reason, ServiceError, check_limit
 from lookalike_services.orchestrator.retrievers import Retrievers
@@ -22,6 +24,17 @@ class Backend:
         self.extractor = Peer("extractor", settings.extractor, ExtractorServiceStub, key)
         self.learner = Peer("learner", settings.learner, LearnerServiceStub, key)
         self.retrievers = Retrievers(settings.retrievers.split(), key)
+
+    def train(self, collection: CollectionRecord) -> None:
+        """Afterwards every replica answers from maps that suit the collection as it is now."""
+        shards = self.retrievers.inspect(InspectRequest(collection=collection, train=True))
+        generation = min(shard.generation for shard in shards)
+
+        def settle(record: CollectionRecord) -> None:
+            record.settled_generation = max(record.settled_generation, generation)
+
+        if generation > collection.settled_generation:
+            self.store.collections.update(collection, settle)
 
     def extract(
         self, originals: Sequence[Original], fields: Sequence[str], *, query: bool

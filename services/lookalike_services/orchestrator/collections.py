@@ -94,7 +94,7 @@ class Collections(CollectionServiceServicer):
         self, request: messages.TrainCollectionRequest, context: grpc.ServicerContext
     ) -> messages.TrainCollectionResponse:
         collection = self._store.collections.get(request.collection)
-        self._backend.retrievers.inspect(InspectRequest(collection=collection, train=True))
+        self._backend.train(collection)
         return messages.TrainCollectionResponse()
 
     def GetStatus(

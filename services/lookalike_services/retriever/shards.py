@@ -27,10 +27,13 @@ class Shards:
     ) -> AbstractContextManager[Shard]:
         """Under that generation if it is held, and else the newest."""
         follower = self.followers.of(collection)
+        if follower.view.generation < collection.settled_generation:
+            follower = self._adopt_newest(collection)
         if generation is None or generation == follower.view.generation:
             return follower.current()
         retired, _ = self._retired.get(collection.id, (follower, 0))
-        if retired.view.generation == generation and retired.collection == follower.collection:
+        is_alike = features_of(retired.collection) == features_of(follower.collection)
+        if retired.view.generation == generation and is_alike:
             return retired.current()
         return self._adopt_newest(collection).current()
 

@@ -27,7 +27,7 @@ from lookalike.v1 import images_pb2 as lookalike_dot_v1_dot_images__pb2
 from lookalike.v1 import metadata_pb2 as lookalike_dot_v1_dot_metadata__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#lookalike/internal/v1/records.proto\x12\x15lookalike.internal.v1\x1a\x1blookalike/v1/concepts.proto\x1a\x19lookalike/v1/images.proto\x1a\x1blookalike/v1/metadata.proto\"\xe7\x02\n\x10\x43ollectionRecord\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\npartitions\x18\x04 \x01(\x05\x12\x0f\n\x07profile\x18\x05 \x01(\t\x12G\n\x08versions\x18\x06 \x03(\x0b\x32\x35.lookalike.internal.v1.CollectionRecord.VersionsEntry\x12\x10\n\x08revision\x18\x07 \x01(\x05\x12G\n\x08supplied\x18\x08 \x03(\x0b\x32\x35.lookalike.internal.v1.CollectionRecord.SuppliedEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rSuppliedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\x89\x03\n\x0bImageRecord\x12\x0e\n\x06sha256\x18\x01 \x01(\x0c\x12\r\n\x05\x63laim\x18\x02 \x01(\x0c\x12+\n\x05\x66\x61\x63ts\x18\x03 \x01(\x0b\x32\x1c.lookalike.internal.v1.Facts\x12\x42\n\x08metadata\x18\x04 \x03(\x0b\x32\x30.lookalike.internal.v1.ImageRecord.MetadataEntry\x12@\n\x07vectors\x18\x05 \x03(\x0b\x32/.lookalike.internal.v1.ImageRecord.VectorsEntry\x12 \n\x04\x66ile\x18\x06 \x01(\x0b\x32\x12.lookalike.v1.File\x12\x10\n\x08revision\x18\x07 \x01(\x05\x1a\x44\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.lookalike.v1.Value:\x02\x38\x01\x1a.\n\x0cVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"S\n\x05\x46\x61\x63ts\x12\x0c\n\x04size\x18\x01 \x01(\x03\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12\x0e\n\x06\x66ormat\x18\x04 \x01(\t\x12\r\n\x05taken\x18\x05 \x01(\t\"\xc9\x01\n\rConceptRecord\x12$\n\x05\x66\x61\x63ts\x18\x01 \x01(\x0b\x32\x15.lookalike.v1.Concept\x12\x15\n\rwritten_rules\x18\x02 \x01(\t\x12\x36\n\x08\x65xamples\x18\x03 \x03(\x0b\x32$.lookalike.internal.v1.ExampleRecord\x12\x35\n\x05terms\x18\x04 \x03(\x0b\x32&.lookalike.internal.v1.ResemblanceTerm\x12\x0c\n\x04\x62ias\x18\x05 \x01(\x01\"\xb1\x02\n\rExampleRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03yes\x18\x02 \x01(\x08\x12\x0f\n\x07outside\x18\x03 \x01(\x08\x12\x0e\n\x06sha256\x18\x04 \x01(\x0c\x12\x42\n\x07vectors\x18\x05 \x03(\x0b\x32\x31.lookalike.internal.v1.ExampleRecord.VectorsEntry\x12\x42\n\x07\x63ontent\x18\x06 \x03(\x0b\x32\x31.lookalike.internal.v1.ExampleRecord.ContentEntry\x1a.\n\x0cVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a.\n\x0c\x43ontentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"j\n\x0fResemblanceTerm\x12\x12\n\nclassifier\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x65ntre\x18\x03 \x01(\x0c\x12\x0f\n\x07\x64\x61mping\x18\x04 \x01(\x0c\x12\x11\n\tdirection\x18\x05 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#lookalike/internal/v1/records.proto\x12\x15lookalike.internal.v1\x1a\x1blookalike/v1/concepts.proto\x1a\x19lookalike/v1/images.proto\x1a\x1blookalike/v1/metadata.proto\"\x83\x03\n\x10\x43ollectionRecord\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\npartitions\x18\x04 \x01(\x05\x12\x0f\n\x07profile\x18\x05 \x01(\t\x12G\n\x08versions\x18\x06 \x03(\x0b\x32\x35.lookalike.internal.v1.CollectionRecord.VersionsEntry\x12\x10\n\x08revision\x18\x07 \x01(\x05\x12G\n\x08supplied\x18\x08 \x03(\x0b\x32\x35.lookalike.internal.v1.CollectionRecord.SuppliedEntry\x12\x1a\n\x12settled_generation\x18\t \x01(\x03\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rSuppliedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\x89\x03\n\x0bImageRecord\x12\x0e\n\x06sha256\x18\x01 \x01(\x0c\x12\r\n\x05\x63laim\x18\x02 \x01(\x0c\x12+\n\x05\x66\x61\x63ts\x18\x03 \x01(\x0b\x32\x1c.lookalike.internal.v1.Facts\x12\x42\n\x08metadata\x18\x04 \x03(\x0b\x32\x30.lookalike.internal.v1.ImageRecord.MetadataEntry\x12@\n\x07vectors\x18\x05 \x03(\x0b\x32/.lookalike.internal.v1.ImageRecord.VectorsEntry\x12 \n\x04\x66ile\x18\x06 \x01(\x0b\x32\x12.lookalike.v1.File\x12\x10\n\x08revision\x18\x07 \x01(\x05\x1a\x44\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.lookalike.v1.Value:\x02\x38\x01\x1a.\n\x0cVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"S\n\x05\x46\x61\x63ts\x12\x0c\n\x04size\x18\x01 \x01(\x03\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12\x0e\n\x06\x66ormat\x18\x04 \x01(\t\x12\r\n\x05taken\x18\x05 \x01(\t\"\xc9\x01\n\rConceptRecord\x12$\n\x05\x66\x61\x63ts\x18\x01 \x01(\x0b\x32\x15.lookalike.v1.Concept\x12\x15\n\rwritten_rules\x18\x02 \x01(\t\x12\x36\n\x08\x65xamples\x18\x03 \x03(\x0b\x32$.lookalike.internal.v1.ExampleRecord\x12\x35\n\x05terms\x18\x04 \x03(\x0b\x32&.lookalike.internal.v1.ResemblanceTerm\x12\x0c\n\x04\x62ias\x18\x05 \x01(\x01\"\xb1\x02\n\rExampleRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03yes\x18\x02 \x01(\x08\x12\x0f\n\x07outside\x18\x03 \x01(\x08\x12\x0e\n\x06sha256\x18\x04 \x01(\x0c\x12\x42\n\x07vectors\x18\x05 \x03(\x0b\x32\x31.lookalike.internal.v1.ExampleRecord.VectorsEntry\x12\x42\n\x07\x63ontent\x18\x06 \x03(\x0b\x32\x31.lookalike.internal.v1.ExampleRecord.ContentEntry\x1a.\n\x0cVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a.\n\x0c\x43ontentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"j\n\x0fResemblanceTerm\x12\x12\n\nclassifier\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x65ntre\x18\x03 \x01(\x0c\x12\x0f\n\x07\x64\x61mping\x18\x04 \x01(\x0c\x12\x11\n\tdirection\x18\x05 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,27 +47,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXAMPLERECORD_CONTENTENTRY']._loaded_options = None
   _globals['_EXAMPLERECORD_CONTENTENTRY']._serialized_options = b'8\001'
   _globals['_COLLECTIONRECORD']._serialized_start=148
-  _globals['_COLLECTIONRECORD']._serialized_end=507
-  _globals['_COLLECTIONRECORD_VERSIONSENTRY']._serialized_start=411
-  _globals['_COLLECTIONRECORD_VERSIONSENTRY']._serialized_end=458
-  _globals['_COLLECTIONRECORD_SUPPLIEDENTRY']._serialized_start=460
-  _globals['_COLLECTIONRECORD_SUPPLIEDENTRY']._serialized_end=507
-  _globals['_IMAGERECORD']._serialized_start=510
-  _globals['_IMAGERECORD']._serialized_end=903
-  _globals['_IMAGERECORD_METADATAENTRY']._serialized_start=787
-  _globals['_IMAGERECORD_METADATAENTRY']._serialized_end=855
-  _globals['_IMAGERECORD_VECTORSENTRY']._serialized_start=857
-  _globals['_IMAGERECORD_VECTORSENTRY']._serialized_end=903
-  _globals['_FACTS']._serialized_start=905
-  _globals['_FACTS']._serialized_end=988
-  _globals['_CONCEPTRECORD']._serialized_start=991
-  _globals['_CONCEPTRECORD']._serialized_end=1192
-  _globals['_EXAMPLERECORD']._serialized_start=1195
-  _globals['_EXAMPLERECORD']._serialized_end=1500
-  _globals['_EXAMPLERECORD_VECTORSENTRY']._serialized_start=857
-  _globals['_EXAMPLERECORD_VECTORSENTRY']._serialized_end=903
-  _globals['_EXAMPLERECORD_CONTENTENTRY']._serialized_start=1454
-  _globals['_EXAMPLERECORD_CONTENTENTRY']._serialized_end=1500
-  _globals['_RESEMBLANCETERM']._serialized_start=1502
-  _globals['_RESEMBLANCETERM']._serialized_end=1608
+  _globals['_COLLECTIONRECORD']._serialized_end=535
+  _globals['_COLLECTIONRECORD_VERSIONSENTRY']._serialized_start=439
+  _globals['_COLLECTIONRECORD_VERSIONSENTRY']._serialized_end=486
+  _globals['_COLLECTIONRECORD_SUPPLIEDENTRY']._serialized_start=488
+  _globals['_COLLECTIONRECORD_SUPPLIEDENTRY']._serialized_end=535
+  _globals['_IMAGERECORD']._serialized_start=538
+  _globals['_IMAGERECORD']._serialized_end=931
+  _globals['_IMAGERECORD_METADATAENTRY']._serialized_start=815
+  _globals['_IMAGERECORD_METADATAENTRY']._serialized_end=883
+  _globals['_IMAGERECORD_VECTORSENTRY']._serialized_start=885
+  _globals['_IMAGERECORD_VECTORSENTRY']._serialized_end=931
+  _globals['_FACTS']._serialized_start=933
+  _globals['_FACTS']._serialized_end=1016
+  _globals['_CONCEPTRECORD']._serialized_start=1019
+  _globals['_CONCEPTRECORD']._serialized_end=1220
+  _globals['_EXAMPLERECORD']._serialized_start=1223
+  _globals['_EXAMPLERECORD']._serialized_end=1528
+  _globals['_EXAMPLERECORD_VECTORSENTRY']._serialized_start=885
+  _globals['_EXAMPLERECORD_VECTORSENTRY']._serialized_end=931
+  _globals['_EXAMPLERECORD_CONTENTENTRY']._serialized_start=1482
+  _globals['_EXAMPLERECORD_CONTENTENTRY']._serialized_end=1528
+  _globals['_RESEMBLANCETERM']._serialized_start=1530
+  _globals['_RESEMBLANCETERM']._serialized_end=1636
 # @@protoc_insertion_point(module_scope)

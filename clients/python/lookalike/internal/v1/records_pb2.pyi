@@ -63,6 +63,7 @@ class CollectionRecord(google.protobuf.message.Message):
     VERSIONS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
     SUPPLIED_FIELD_NUMBER: builtins.int
+    SETTLED_GENERATION_FIELD_NUMBER: builtins.int
     format: builtins.int
     """The version of the stored format."""
     id: builtins.str
@@ -72,6 +73,8 @@ class CollectionRecord(google.protobuf.message.Message):
     profile: builtins.str
     revision: builtins.int
     """Counts the changes to `versions`."""
+    settled_generation: builtins.int
+    """A caller has waited for this generation, so no replica may answer from an older one."""
     @property
     def versions(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Each built-in classifier's feature version."""
@@ -91,8 +94,9 @@ class CollectionRecord(google.protobuf.message.Message):
         versions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         revision: builtins.int | None = ...,
         supplied: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        settled_generation: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "supplied", b"supplied", "versions", b"versions"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "versions", b"versions"]) -> None: ...
 
 global___CollectionRecord = CollectionRecord
 
