@@ -80,10 +80,11 @@ def at_recall(search, queries, truth):
 def compare(name, vectors, builders):
     queries, vectors = np.split(vectors, [QUERIES])
     truth, rows = exact_neighbours(queries, vectors, COUNT), []
+    built = []
     for builder in builders:
         started = time.process_time()
-        search, size = builder(vectors)
-        building = time.process_time() - started
+        built.append((builder, *builder(vectors), time.process_time() - started))
+    for builder, search, size, building in built:
         speed = at_recall(search, queries, truth)
         rows.append((builder.__name__, speed, building, size / 1e6 if size else ""))
     print_table([name, f"Queries a second at recall {RECALL}", "Build, CPU s", "Memory, MB"], rows)

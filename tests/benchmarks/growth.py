@@ -1,7 +1,9 @@
 """How time and memory grow when a collection grows tenfold."""
 
 import argparse
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from lookalike import Range, Under
@@ -10,6 +12,9 @@ from tests.benchmarks.photos import real_photos, write_photos
 
 
 def measure(stack, client, folder, size, added, empty):
+    def held(role):
+        return (stack.child(role).memory_info().rss - empty[role]) / size / 1000
+
     photos = client.collection("default")
     figures = {"Indexing, ms a new image": 1000 * seconds(photos.index, folder) / added}
     figures["Indexing it unchanged, s"] = seconds(photos.index, folder)
@@ -24,8 +29,14 @@ def measure(stack, client, folder, size, added, empty):
         search = p50(lambda each, where=where: photos.search(id=each, where=where), ids)
         figures[f"Search by id, {name}, p50 ms"] = search
     figures["Duplicates, s"] = seconds(photos.duplicates)
-    photos.teach("sample", yes=ids[:5], no=ids[5:10])
-    figures["Find a concept, p50 ms"] = p50(photos.find, ["sample"] * 5)
+    photos.teach("warm", yes=ids[:1])
+    for kind in ("resemblance", "invented", "readable"):
+        teach = partial(photos.teach, kind, attributes=kind, start_over=True)
+        alike = [hit.id for hit in photos.search(id=ids[0], limit=70).hits]
+        others = [each for each in ids[1:131] if each not in alike]
+        figures[f"Teach 200 examples, `{kind}`, s"] = seconds(teach, alike, others)
+        figures[f"Find, `{kind}`, first 100, s"] = seconds(photos.find, kind, limit=100)
+    figures["Retriever after all training, KB an image"] = held("retriever")
     figures["Redis, KB an image"] = stack.redis().info("memory")["used_memory"] / size / 1000
 
     archive = folder.with_name(f"{size}.lookalike")
@@ -34,9 +45,9 @@ def measure(stack, client, folder, size, added, empty):
     client.delete_collection("copy")
     stack.stop()
     figures["Restart, s"] = seconds(stack.start)
-    for role, before in empty.items():
-        held = stack.child(role).memory_info().rss - before
-        figures[f"{role.title()}, KB an image"] = held / size / 1000
+    for role in empty:
+        figures[f"{role.title()} after the restart, KB an image"] = held(role)
+    print(f"Measured {size:,} images.", file=sys.stderr)
     return figures
 
 

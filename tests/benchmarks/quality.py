@@ -65,7 +65,7 @@ def by_words(photos):
     return name, *(100 * np.mean(right, axis=(0, 2))).tolist()
 
 
-def main(profiles):
+def main(profiles, peers):
     def row(name, cells):
         print("|", " | ".join([name, *cells]), "|", flush=True)
 
@@ -83,7 +83,7 @@ def main(profiles):
                         f"Paper's vote, {' + '.join(by)}",
                         (ours(p, vote="paper", by=by) for p in sets),
                     )
-            if profile == "visual":
+            if peers and profile == "visual":
                 peer = Peer()
                 row(
                     "Peer: DINOv2",
@@ -91,7 +91,7 @@ def main(profiles):
                 )
             row(f"`{profile}`", map(ours, sets))
         print()
-        if "text" in profiles:
+        if peers and "text" in profiles:
             rows = [by_words(client.collection(name)) for name in NAMED_SETS]
             print_table(["P@20 by words", "SigLIP in float32", "`text`"], rows)
 
@@ -99,4 +99,5 @@ def main(profiles):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("profiles", nargs="*", default=["classic", "visual", "text"])
-    main(parser.parse_args().profiles)
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
+    main(**vars(parser.parse_args()))

@@ -29,10 +29,8 @@ def test_two_shards_are_as_precise_as_one_process(cluster, data):
     with cluster.client() as sharded, cluster.client("other") as unsharded:
         photos = sharded.create_collection("precision")
         photos.index(data / "msrc_v2")
-        photos.train()
         cluster.admit(*single)
         whole = unsharded.collection("precision")
-        whole.train()  # returns once that retriever has loaded the newest maps
         two, one = map(precision_at_5, (photos, whole))
         sharded.delete_collection("precision")
     print(f"P@5 on msrc_v2: {two:.2f} with two shards, {one:.2f} with one process")

@@ -54,7 +54,10 @@ class Shards:
         newest = self._store.generations.stamp(collection).number
         if old.view.generation == newest:
             return old
-        new = self.followers.renew(collection, lambda held: held is old)
+        # Another thread may meanwhile be loading a generation that is no longer the newest.
+        new = self.followers.renew(
+            collection, lambda held: held is old or held.view.generation < newest
+        )
         self._retired[collection.id] = old, time.monotonic() + self._overlap
         return new
 
