@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from lookalike import NewImage
+from lookalike_services.store.keys import content_keys
 from tests.pictures import picture
 from tests.refusals import refused
 from tests.stack import Stack, eventually
@@ -137,3 +138,13 @@ def test_a_replica_that_fell_behind_the_compacted_log_recovers(stack, client):
     assert all(redis.xlen(log) < 700 for log in redis.scan_iter("lookalike:*:log", _type="stream"))
     assert {image.id for image in points.images()} == {str(n) for n in range(1000)}
     assert points.search(vectors={"v": [11, 1]}, vote="plain").hits[0].votes[0].error < 0.01
+
+
+def test_indexing_again_restores_features_that_a_failover_lost(stack, photos, sample_folder):
+    photos.index(sample_folder)
+    stack.redis().delete(*content_keys(bytes.fromhex(photos.get("cat.jpg").sha256)))
+    photos.update("cat.jpg", {"read": "again"})  # as retrievers do after a failover
+    with refused("CLASSIFIER_NOT_READY"):
+        photos.search(id="coffee.jpg")
+    assert photos.index(sample_folder).updated == 1
+    assert len(photos.search(id="cat.jpg").hits) == 2

@@ -52,8 +52,11 @@ def page_of_images(backend: Backend, request: SelectRequest) -> tuple[list[Image
     """Up to `request.limit` images, and the token of the next page."""
     size = request.limit
     request.limit += 1
-    ids = backend.retrievers.select(request).ids
+    selected = backend.retrievers.select(request)
+    ids = selected.ids
     images = images_of(backend.store, request.collection, ids[:size])
+    for image_id in images.keys() & selected.incomplete:
+        images[image_id].outdated = True
     page = first_reply(images.values())
     if len(page) < len(images):
         return page, page[-1].id

@@ -55,6 +55,7 @@ class Retrievers:
         return messages.SelectResponse(
             count=sum(reply.count for reply in replies),
             ids=islice(heapq.merge(*(reply.ids for reply in replies)), request.limit),
+            incomplete=[each for reply in replies for each in reply.incomplete],
             keys=b"".join(reply.keys for reply in replies),
         )
 

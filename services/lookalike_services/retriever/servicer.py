@@ -51,9 +51,11 @@ class Retriever(service.RetrieverServiceServicer):
                 leaves = shard.classifiers[leaf.classifier].leaves
                 _check_number("unit", leaf.unit, len(leaves.ghsom.layers))
                 selected &= np.isin(np.arange(len(selected)), leaves.members(leaf.unit))
+            ids = shard.first_ids(selected, request.after, request.limit)
             return messages.SelectResponse(
                 count=int(np.count_nonzero(selected)),
-                ids=shard.first_ids(selected, request.after, request.limit),
+                ids=ids,
+                incomplete=shard.incomplete(ids),
                 keys=shard.rows.keys[selected].tobytes() if request.with_keys else b"",
                 kinds=kinds_under(shard, request.where),
             )

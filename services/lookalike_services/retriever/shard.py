@@ -73,6 +73,13 @@ class Shard:
         """How many images lack its vector."""
         return len(self) - len(self.classifiers[classifier].leaves)
 
+    def incomplete(self, ids: list[str]) -> list[str]:
+        """Those that lack a vector that their bytes would give."""
+        built_in = [name for name, each in self.classifiers.items() if each.feature.field]
+        short = [self.classifiers[name].leaves for name in built_in if self.missing(name)]
+        row_of = self.rows.row_of
+        return [each for each in ids if any(row_of[each] not in leaves for leaves in short)]
+
     def select(self, where: Iterable[Condition]) -> Mask:
         return self.metadata.select(where) & self.rows.held
 

@@ -60,7 +60,9 @@ class Image(google.protobuf.message.Message):
     raw_path: builtins.bytes
     """The path's exact bytes, only where they are not UTF-8."""
     outdated: builtins.bool
-    """Added before the collection's profile changed: add it again."""
+    """Add it again: the collection's profile has changed since or, as lists
+    show, a failover of Redis has lost its features.
+    """
     @property
     def metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, lookalike.v1.metadata_pb2.Value]:
         """The caller's fields and, where those keys are free: `folder` (the id up to

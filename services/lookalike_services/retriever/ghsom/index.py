@@ -35,6 +35,9 @@ class LeafIndex:
     def __len__(self) -> int:
         return self._shelves.count
 
+    def __contains__(self, row: int) -> bool:
+        return self._shelves.holds(row)
+
     def put(self, rows: Rows, vectors: Floats) -> None:
         """Add or replace rows. They can be found at once."""
         quantized = quantize(self._checked(vectors, len(rows)))

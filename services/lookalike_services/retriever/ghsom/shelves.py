@@ -64,6 +64,9 @@ class Shelves:
             raise IndexError(f"row {rows[slots.argmin()]} is not in the index")
         return slots
 
+    def holds(self, row: int) -> bool:
+        return row < len(self._slot_of_row) and bool(self._slot_of_row[row] != NONE)
+
     def held(self, allowed: Mask | None) -> Numbers:
         """The slots of all rows, or of those that are allowed."""
         slots: Numbers = self._slot_of_row

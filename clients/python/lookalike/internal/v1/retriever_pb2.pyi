@@ -377,6 +377,7 @@ class SelectResponse(google.protobuf.message.Message):
     IDS_FIELD_NUMBER: builtins.int
     KEYS_FIELD_NUMBER: builtins.int
     KINDS_FIELD_NUMBER: builtins.int
+    INCOMPLETE_FIELD_NUMBER: builtins.int
     count: builtins.int
     keys: builtins.bytes
     """Of all that pass, as little-endian uint64."""
@@ -384,6 +385,10 @@ class SelectResponse(google.protobuf.message.Message):
     def ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
     def kinds(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Kinds]: ...
+    @property
+    def incomplete(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Those of `ids` that lack a built-in classifier's vector."""
+
     def __init__(
         self,
         *,
@@ -391,8 +396,9 @@ class SelectResponse(google.protobuf.message.Message):
         ids: collections.abc.Iterable[builtins.str] | None = ...,
         keys: builtins.bytes | None = ...,
         kinds: collections.abc.Mapping[builtins.str, global___Kinds] | None = ...,
+        incomplete: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["count", b"count", "ids", b"ids", "keys", b"keys", "kinds", b"kinds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["count", b"count", "ids", b"ids", "incomplete", b"incomplete", "keys", b"keys", "kinds", b"kinds"]) -> None: ...
 
 global___SelectResponse = SelectResponse
 
