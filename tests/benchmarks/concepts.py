@@ -1,6 +1,5 @@
 """How well concepts are learnt, through the SDK, and the comparisons of Demšar and Solina."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -32,20 +31,14 @@ def splits(count):
 
 def faces_through_the_sdk(photos, ids, yes):
     for attributes in ("manual", "invented", "readable", "resemblance"):
-
-        def teach(rows, attributes=attributes):
-            marks = ids[rows[yes[rows]]].tolist(), ids[rows[~yes[rows]]].tolist()
-            return photos.teach("faces", *marks, attributes=attributes, start_over=True)
-
         runs = []
         for learning, testing in splits(len(ids)):
-            concept = teach(learning)
+            marks = (ids[learning[yes[learning] == answer]].tolist() for answer in (True, False))
+            concept = photos.teach("faces", *marks, attributes=attributes, start_over=True)
             found = np.isin(ids[testing], [hit.id for hit in photos.find("faces").hits])
             accuracy = 100 * (found == yes[testing]).mean()
             runs.append((accuracy, 100 * concept.accuracy, concept.size, concept.effective_size))
-        started = time.perf_counter()
-        teach(np.arange(len(ids)))
-        yield attributes, *np.mean(runs, axis=0).tolist(), time.perf_counter() - started
+        yield attributes, *np.mean(runs, axis=0).tolist()
 
 
 def faces_in_process(files, yes):
@@ -89,7 +82,7 @@ def main():
             (photos := client.create_collection(name)).index(DATA / name)
             return photos
 
-        header = "Accuracy", "As teaching reports it", "Size", "Effective size", "Teaching all, s"
+        header = "Accuracy", "As teaching reports it", "Size", "Effective size"
         print_table(["Faces", *header], faces_through_the_sdk(indexed("faces"), ids, yes))
         rows = [few_examples(indexed(name)) for name in ("corel1k", "msrc_v2", "uc_merced")]
         print_table(["5 yes, 5 no", "AP@100", "F1", "Best cut-off's F1", "Share of it"], rows)
