@@ -3,6 +3,7 @@
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -115,6 +116,27 @@ def test_examples_may_be_files_and_folders_and_outlive_their_images(photos, tmp_
     inside = {mark.id for mark in concept.marks if not mark.outside}
     assert inside == {"orange/00", "renamed", "blue/00", "grey/00"}
     assert found(photos) == [*named("orange", range(2, 12)), "renamed"]
+
+
+def test_an_image_renamed_to_its_deleted_twin_leaves_two_distinct_marks(photos):
+    photos.add("twin", scene(0, ORANGE))
+    photos.teach("c", ["orange/00", "twin"], "grey/00")
+    photos.delete("twin")
+    photos.move("orange/00", "twin")
+    marks = {mark.id: mark.outside for mark in photos.concept("c").marks}
+    assert marks == {"twin": False, "grey/00": False, sha256(scene(0, ORANGE)).hexdigest(): True}
+
+
+def test_marks_without_pictures_stay_distinct_when_others_take_their_ids(client):
+    points = client.create_collection("renamed points", profile="vectors")
+    points.add_many(NewImage(str(n), vectors={"v": v}) for n, v in enumerate(np.eye(8)))
+    points.teach("c", ["0", "1"], ["2", "3"])
+    for old, new in ("02", "13"):
+        points.delete(new)
+        points.move(old, new)
+    marks = points.concept("c").marks
+    assert len({mark.id for mark in marks if mark.id}) == 4
+    assert [mark.id for mark in marks if not mark.outside] == ["2", "3"]
 
 
 def test_faulty_examples_are_named(photos, tmp_path):

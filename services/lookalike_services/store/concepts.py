@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
+from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, ExampleRecord
 from lookalike_services.errors import Reason, ServiceError
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import collection_keys
@@ -50,23 +50,31 @@ class ConceptStore:
             raise unknown_concept(collection, name)
 
     def rename_examples(self, collection: CollectionRecord, new_ids: Mapping[str, str]) -> None:
-        def rename(concept: ConceptRecord | None) -> ConceptRecord | None:
-            examples = concept.examples if concept else []
-            moved = [each for each in examples if each.id in new_ids and not each.outside]
-            if not (concept and moved):
-                return None
-            for example in moved:
-                example.id = new_ids[example.id]
-            # A deleted image's mark may hold the new id. It is kept, under its hash.
-            arrived = {example.id: example for example in moved}
-            for example in examples:
-                if arrived.get(example.id, example) != example:
-                    example.id, example.outside = example.sha256.hex(), True
-            concept.examples.sort(key=lambda example: example.id)
-            return concept
-
         for name in self.names(collection) if new_ids else ():
-            self.update(collection, name, rename)
+            self.update(collection, name, lambda concept: concept and _renamed(concept, new_ids))
+
+
+def _renamed(concept: ConceptRecord, new_ids: Mapping[str, str]) -> ConceptRecord | None:
+    """None if none of its examples has moved. The learner needs their ids to stay distinct."""
+    by_id = {each.id: each for each in concept.examples}
+    moved = [by_id.pop(old) for old in new_ids if old in by_id and not by_id[old].outside]
+    if not moved:
+        return None
+    for example in moved:
+        example.id = new_ids[example.id]
+        # A deleted image's mark may hold the new id. It is kept, under its hash.
+        if ousted := by_id.pop(example.id, None):
+            ousted.id, ousted.outside = _hash_of(ousted), True
+            by_id.setdefault(ousted.id, ousted)
+    by_id |= {example.id: example for example in moved}
+    concept.ClearField("examples")
+    concept.examples.extend(by_id[each] for each in sorted(by_id))
+    return concept
+
+
+def _hash_of(example: ExampleRecord) -> str:
+    """Of its picture, or of its record if it has only vectors."""
+    return example.sha256.hex() or hashlib.sha256(example.SerializeToString()).hexdigest()
 
 
 def _key(collection: CollectionRecord) -> str:
