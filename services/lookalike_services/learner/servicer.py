@@ -75,7 +75,8 @@ class Learner(service.LearnerServiceServicer):
                 unmarked = np.isin(ranked, gallery.unmarked(list(concept.examples)))
                 rows = Ranking(ranked[unmarked], verdicts).doubtful(request.count)
             else:
-                rows = Ranking(ranked, verdicts).at_least(request.min_probability)
+                least = request.min_probability if request.HasField("min_probability") else CUT_OFF
+                rows = Ranking(ranked, verdicts).at_least(least)
             reply = messages.RankResponse(count=len(rows))
             for row in rows[request.start :][: request.count].tolist():
                 reply.matches.add(

@@ -64,13 +64,13 @@ class Concepts(ConceptServiceServicer):
     def FindMatches(
         self, request: messages.FindMatchesRequest, context: grpc.ServicerContext
     ) -> messages.FindMatchesResponse:
-        least = request.min_probability if request.HasField("min_probability") else 0.5
-        if not 0 <= least <= 1:
+        if not 0 <= request.min_probability <= 1:
             raise invalid("min_probability must be from 0 to 1")
         start, size = offset_of(request.page_token), page_size(request.page_size)
-        matches, passed, count = self._rank(
-            request, RankRequest(min_probability=least, start=start, count=size)
-        )
+        rank = RankRequest(start=start, count=size)
+        if request.HasField("min_probability"):
+            rank.min_probability = request.min_probability
+        matches, passed, count = self._rank(request, rank)
         return messages.FindMatchesResponse(
             matches=matches,
             next_page_token=str(start + passed) if start + passed < count else "",

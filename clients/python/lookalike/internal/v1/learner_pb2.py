@@ -26,7 +26,7 @@ from lookalike.internal.v1 import records_pb2 as lookalike_dot_internal_dot_v1_d
 from lookalike.v1 import concepts_pb2 as lookalike_dot_v1_dot_concepts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#lookalike/internal/v1/learner.proto\x12\x15lookalike.internal.v1\x1a#lookalike/internal/v1/records.proto\x1a\x1blookalike/v1/concepts.proto\"\xb2\x01\n\x07Subject\x12;\n\ncollection\x18\x01 \x01(\x0b\x32\'.lookalike.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\x12$\n\x06lesson\x18\x03 \x01(\x0b\x32\x14.lookalike.v1.Lesson\x12\x33\n\x05\x66iles\x18\x04 \x03(\x0b\x32$.lookalike.internal.v1.ExampleRecord\"M\n\x0cTeachRequest\x12/\n\x07subject\x18\x01 \x01(\x0b\x32\x1e.lookalike.internal.v1.Subject\x12\x0c\n\x04save\x18\x02 \x01(\x08\"7\n\rTeachResponse\x12&\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x15.lookalike.v1.Concept\"\xad\x01\n\x0bRankRequest\x12/\n\x07subject\x18\x01 \x01(\x0b\x32\x1e.lookalike.internal.v1.Subject\x12\x16\n\tonly_keys\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x17\n\x0fmin_probability\x18\x03 \x01(\x01\x12\r\n\x05start\x18\x04 \x01(\x03\x12\r\n\x05\x63ount\x18\x05 \x01(\x05\x12\x10\n\x08\x64oubtful\x18\x06 \x01(\x08\x42\x0c\n\n_only_keys\"C\n\x0cRankResponse\x12$\n\x07matches\x18\x01 \x03(\x0b\x32\x13.lookalike.v1.Match\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\\\n\x0cMatchRequest\x12;\n\ncollection\x18\x01 \x01(\x0b\x32\'.lookalike.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\"\x1d\n\rMatchResponse\x12\x0c\n\x04keys\x18\x01 \x01(\x0c\"w\n\x0f\x43lassifyRequest\x12/\n\x07subject\x18\x01 \x01(\x0b\x32\x1e.lookalike.internal.v1.Subject\x12\x33\n\x05image\x18\x02 \x01(\x0b\x32$.lookalike.internal.v1.ExampleRecord\"H\n\x10\x43lassifyResponse\x12\x34\n\x07verdict\x18\x01 \x01(\x0b\x32#.lookalike.v1.ClassifyImageResponse2\xe6\x02\n\x0eLearnerService\x12R\n\x05Teach\x12#.lookalike.internal.v1.TeachRequest\x1a$.lookalike.internal.v1.TeachResponse\x12O\n\x04Rank\x12\".lookalike.internal.v1.RankRequest\x1a#.lookalike.internal.v1.RankResponse\x12R\n\x05Match\x12#.lookalike.internal.v1.MatchRequest\x1a$.lookalike.internal.v1.MatchResponse\x12[\n\x08\x43lassify\x12&.lookalike.internal.v1.ClassifyRequest\x1a\'.lookalike.internal.v1.ClassifyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#lookalike/internal/v1/learner.proto\x12\x15lookalike.internal.v1\x1a#lookalike/internal/v1/records.proto\x1a\x1blookalike/v1/concepts.proto\"\xb2\x01\n\x07Subject\x12;\n\ncollection\x18\x01 \x01(\x0b\x32\'.lookalike.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\x12$\n\x06lesson\x18\x03 \x01(\x0b\x32\x14.lookalike.v1.Lesson\x12\x33\n\x05\x66iles\x18\x04 \x03(\x0b\x32$.lookalike.internal.v1.ExampleRecord\"M\n\x0cTeachRequest\x12/\n\x07subject\x18\x01 \x01(\x0b\x32\x1e.lookalike.internal.v1.Subject\x12\x0c\n\x04save\x18\x02 \x01(\x08\"7\n\rTeachResponse\x12&\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x15.lookalike.v1.Concept\"\xc6\x01\n\x0bRankRequest\x12/\n\x07subject\x18\x01 \x01(\x0b\x32\x1e.lookalike.internal.v1.Subject\x12\x16\n\tonly_keys\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x1c\n\x0fmin_probability\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05start\x18\x04 \x01(\x03\x12\r\n\x05\x63ount\x18\x05 \x01(\x05\x12\x10\n\x08\x64oubtful\x18\x06 \x01(\x08\x42\x0c\n\n_only_keysB\x12\n\x10_min_probability\"C\n\x0cRankResponse\x12$\n\x07matches\x18\x01 \x03(\x0b\x32\x13.lookalike.v1.Match\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\\\n\x0cMatchRequest\x12;\n\ncollection\x18\x01 \x01(\x0b\x32\'.lookalike.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\"\x1d\n\rMatchResponse\x12\x0c\n\x04keys\x18\x01 \x01(\x0c\"w\n\x0f\x43lassifyRequest\x12/\n\x07subject\x18\x01 \x01(\x0b\x32\x1e.lookalike.internal.v1.Subject\x12\x33\n\x05image\x18\x02 \x01(\x0b\x32$.lookalike.internal.v1.ExampleRecord\"H\n\x10\x43lassifyResponse\x12\x34\n\x07verdict\x18\x01 \x01(\x0b\x32#.lookalike.v1.ClassifyImageResponse2\xe6\x02\n\x0eLearnerService\x12R\n\x05Teach\x12#.lookalike.internal.v1.TeachRequest\x1a$.lookalike.internal.v1.TeachResponse\x12O\n\x04Rank\x12\".lookalike.internal.v1.RankRequest\x1a#.lookalike.internal.v1.RankResponse\x12R\n\x05Match\x12#.lookalike.internal.v1.MatchRequest\x1a$.lookalike.internal.v1.MatchResponse\x12[\n\x08\x43lassify\x12&.lookalike.internal.v1.ClassifyRequest\x1a\'.lookalike.internal.v1.ClassifyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,17 +40,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TEACHRESPONSE']._serialized_start=388
   _globals['_TEACHRESPONSE']._serialized_end=443
   _globals['_RANKREQUEST']._serialized_start=446
-  _globals['_RANKREQUEST']._serialized_end=619
-  _globals['_RANKRESPONSE']._serialized_start=621
-  _globals['_RANKRESPONSE']._serialized_end=688
-  _globals['_MATCHREQUEST']._serialized_start=690
-  _globals['_MATCHREQUEST']._serialized_end=782
-  _globals['_MATCHRESPONSE']._serialized_start=784
-  _globals['_MATCHRESPONSE']._serialized_end=813
-  _globals['_CLASSIFYREQUEST']._serialized_start=815
-  _globals['_CLASSIFYREQUEST']._serialized_end=934
-  _globals['_CLASSIFYRESPONSE']._serialized_start=936
-  _globals['_CLASSIFYRESPONSE']._serialized_end=1008
-  _globals['_LEARNERSERVICE']._serialized_start=1011
-  _globals['_LEARNERSERVICE']._serialized_end=1369
+  _globals['_RANKREQUEST']._serialized_end=644
+  _globals['_RANKRESPONSE']._serialized_start=646
+  _globals['_RANKRESPONSE']._serialized_end=713
+  _globals['_MATCHREQUEST']._serialized_start=715
+  _globals['_MATCHREQUEST']._serialized_end=807
+  _globals['_MATCHRESPONSE']._serialized_start=809
+  _globals['_MATCHRESPONSE']._serialized_end=838
+  _globals['_CLASSIFYREQUEST']._serialized_start=840
+  _globals['_CLASSIFYREQUEST']._serialized_end=959
+  _globals['_CLASSIFYRESPONSE']._serialized_start=961
+  _globals['_CLASSIFYRESPONSE']._serialized_end=1033
+  _globals['_LEARNERSERVICE']._serialized_start=1036
+  _globals['_LEARNERSERVICE']._serialized_end=1394
 # @@protoc_insertion_point(module_scope)
