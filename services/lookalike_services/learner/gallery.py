@@ -1,9 +1,11 @@
 """What the learner keeps of some images: their colour summaries and their weightier vectors."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from lookalike.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
-from lookalike_services.arrays import Floats, Pixels, Rows
+from lookalike_services.arrays import Floats, Mask, Pixels, Rows
 from lookalike_services.fields import SUMMARY, features_of
 from lookalike_services.learner.measures import SIDE
 from lookalike_services.rows import RowNumbers, grown
@@ -74,9 +76,12 @@ class Gallery:
     def all_have(self, name: str) -> bool:
         return not np.isnan(self._vectors[name][np.flatnonzero(self.rows.held), 0]).any()
 
-    def unmarked(self, examples: list[ExampleRecord]) -> Rows:
-        """In the order of their keys, which is as good as random and the same on every replica."""
+    def is_unmarked(self, examples: Iterable[ExampleRecord]) -> Mask:
         free = self.rows.held.copy()
         free[self.rows.find(example.id for example in examples if not example.outside)] = False
-        rows = np.flatnonzero(free)
+        return free
+
+    def unmarked(self, examples: Iterable[ExampleRecord]) -> Rows:
+        """In the order of their keys, which is as good as random and the same on every replica."""
+        rows = np.flatnonzero(self.is_unmarked(examples))
         return rows[np.argsort(self.rows.keys[rows])]

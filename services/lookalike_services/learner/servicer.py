@@ -4,7 +4,6 @@ import threading
 from weakref import WeakKeyDictionary
 
 import grpc
-import numpy as np
 
 from lookalike.internal.v1 import learner_pb2 as messages
 from lookalike.internal.v1 import learner_pb2_grpc as service
@@ -72,7 +71,7 @@ class Learner(service.LearnerServiceServicer):
             if request.HasField("only_keys"):
                 ranked = ranked[gallery.rows.among(request.only_keys)[ranked]]
             if request.doubtful:
-                unmarked = np.isin(ranked, gallery.unmarked(list(concept.examples)))
+                unmarked = gallery.is_unmarked(concept.examples)[ranked]
                 rows = Ranking(ranked[unmarked], verdicts).doubtful(request.count)
             else:
                 least = request.min_probability if request.HasField("min_probability") else CUT_OFF
