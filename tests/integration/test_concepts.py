@@ -90,6 +90,13 @@ def test_rules_are_edited_exactly_and_a_mistake_changes_nothing(photos):
     assert found(photos) == named("blue")
 
 
+def test_an_empty_lesson_changes_nothing_and_creates_nothing(photos):
+    taught = photos.teach("c", "orange/00", "grey/00")
+    assert photos.teach("c") == taught
+    with refused("INVALID_EXAMPLES", "needs a yes example"):
+        photos.teach("new")
+
+
 def test_an_answer_explains_itself_for_stored_and_outside_images(photos):
     photos.teach("told", rules="at least 30% orange in the middle")
     [step] = photos.classify("told", id="orange/00").path

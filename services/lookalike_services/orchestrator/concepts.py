@@ -25,7 +25,6 @@ class Concepts(ConceptServiceServicer):
         self, request: messages.TeachConceptRequest, context: grpc.ServicerContext
     ) -> messages.TeachConceptResponse:
         check_name("concept", request.concept)
-        request.lesson.SetInParent()
         teach = TeachRequest(subject=subject_of(self._backend, request), save=True)
         concept = self._learner.call(self._learner.stub.Teach, teach).concept
         return messages.TeachConceptResponse(concept=concept)
