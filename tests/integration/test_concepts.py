@@ -125,6 +125,12 @@ def test_examples_may_be_files_and_folders_and_outlive_their_images(photos, tmp_
     assert found(photos) == [*named("orange", range(2, 12)), "renamed"]
 
 
+def test_a_file_is_forgotten_by_its_bytes_whatever_its_name(photos, tmp_path):
+    (file := tmp_path / "named.png").write_bytes(scene(700, ORANGE))
+    assert photos.teach("c", [file, "orange/00"]).yes_count == 2
+    assert [mark.id for mark in photos.teach("c", forget=file.read_bytes()).marks] == ["orange/00"]
+
+
 def test_an_image_renamed_to_its_deleted_twin_leaves_two_distinct_marks(photos):
     photos.add("twin", scene(0, ORANGE))
     photos.teach("c", ["orange/00", "twin"], "grey/00")

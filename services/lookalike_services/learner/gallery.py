@@ -9,8 +9,8 @@ from lookalike_services.arrays import Floats, Mask, Pixels, Rows
 from lookalike_services.fields import SUMMARY, features_of
 from lookalike_services.learner.measures import SIDE
 from lookalike_services.rows import RowNumbers, grown
+from lookalike_services.store.concepts import example_fields
 from lookalike_services.store.images import Entry
-from lookalike_services.vote.weights import default_weight
 
 _BLANK = np.zeros((3, SIDE, SIDE), np.uint8)
 
@@ -18,10 +18,12 @@ _BLANK = np.zeros((3, SIDE, SIDE), np.uint8)
 class Gallery:
     def __init__(self, collection: CollectionRecord) -> None:
         self.collection = collection
+        self.fields = example_fields(collection)
         self.features = {
-            name: each for name, each in features_of(collection).items() if default_weight(name)
+            name: each
+            for name, each in features_of(collection).items()
+            if each.field is None or each.field in self.fields
         }
-        self.fields = [SUMMARY, *(each.field for each in self.features.values() if each.field)]
         self.rows = RowNumbers()
         self.changes = 0
         self._summaries = np.zeros((0, *_BLANK.shape), np.uint8)

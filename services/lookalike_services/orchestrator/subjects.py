@@ -1,6 +1,5 @@
 """Checks a caller's lesson, and turns the image files in it into what the learner reads."""
 
-import hashlib
 from collections.abc import Sequence
 
 from lookalike.internal.v1.learner_pb2 import Subject
@@ -9,9 +8,9 @@ from lookalike.v1 import concepts_pb2 as messages
 from lookalike.v1.concepts_pb2 import Attributes, Lesson, Mark
 from lookalike_services import limits
 from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.fields import SUMMARY, vector_fields
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.checks import check_id, invalid, unknown_image
+from lookalike_services.store.concepts import example_fields
 
 Request = (
     messages.TeachConceptRequest
@@ -35,7 +34,7 @@ def subject_of(backend: Backend, request: Request) -> Subject:
     files = [mark for mark in lesson.marks if mark.data and mark.answer != Mark.ANSWER_FORGET]
     subject.files.extend(_extracted(backend, collection, files))
     marks = [
-        Mark(id=_digest(mark) if mark.data else mark.id, answer=mark.answer)
+        Mark(id=original_of(mark.data).sha256.hex() if mark.data else mark.id, answer=mark.answer)
         for mark in lesson.marks
         if not mark.data or mark.answer == Mark.ANSWER_FORGET
     ]
@@ -48,7 +47,7 @@ def subject_of(backend: Backend, request: Request) -> Subject:
 def example_to_classify(
     backend: Backend, collection: CollectionRecord, request: messages.ClassifyImageRequest
 ) -> ExampleRecord:
-    fields = _fields(collection)
+    fields = example_fields(collection)
     if request.HasField("data"):
         [content] = backend.read_outside([original_of(request.data)], fields)
         return ExampleRecord(id="outside", content=content)
@@ -73,7 +72,7 @@ def _extracted(
     backend: Backend, collection: CollectionRecord, marks: Sequence[Mark]
 ) -> list[ExampleRecord]:
     originals = [original_of(mark.data) for mark in marks]
-    extractions = backend.extract(originals, _fields(collection), query=True)
+    extractions = backend.extract(originals, example_fields(collection), query=True)
     examples = []
     for mark, original, extraction in zip(marks, originals, extractions, strict=True):
         name = mark.id or original.sha256.hex()
@@ -90,11 +89,3 @@ def _extracted(
             )
         )
     return examples
-
-
-def _digest(mark: Mark) -> str:
-    return hashlib.sha256(mark.data).hexdigest()
-
-
-def _fields(collection: CollectionRecord) -> list[str]:
-    return [SUMMARY, *vector_fields(collection).values()]

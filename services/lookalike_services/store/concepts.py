@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Callable, Mapping
 
 from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, ExampleRecord
+from lookalike_services.classifiers import CLASSIFIERS
 from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.fields import SUMMARY, features_of
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import collection_keys
 
@@ -17,6 +19,13 @@ return 1
 
 # Takes the stored record, if any, and returns the one to store, if any. May run again.
 Edit = Callable[[ConceptRecord | None], ConceptRecord | None]
+
+
+def example_fields(collection: CollectionRecord) -> list[str]:
+    """The content that concepts learn from, and keep of each example."""
+    features = features_of(collection).values()
+    voting = (each.field for each in features if each.field and CLASSIFIERS[each.name].weight)
+    return [SUMMARY, *voting]
 
 
 def unknown_concept(collection: CollectionRecord, name: str) -> ServiceError:
