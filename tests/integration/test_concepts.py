@@ -181,6 +181,8 @@ def test_suggestions_are_unmarked_and_lie_on_both_sides_of_the_cut_off(photos):
     suggested = photos.suggest("c", count=6)
     assert [match.score >= 0.5 for match in suggested] == [True, False] * 3
     assert not {match.id for match in suggested} & {*yes, *no}
+    with refused("INVALID_REQUEST", "count cannot be negative"):
+        photos.suggest("c", count=-1)
 
 
 def test_lessons_at_the_same_time_all_count(photos):

@@ -80,8 +80,10 @@ class Concepts(ConceptServiceServicer):
         self, request: messages.SuggestExamplesRequest, context: grpc.ServicerContext
     ) -> messages.SuggestExamplesResponse:
         check_limit("suggestions", request.count, limits.SUGGESTIONS)
-        count = page_size(request.count, default=10)
-        suggestions, _, _ = self._rank(request, RankRequest(doubtful=True, count=count))
+        if request.count < 0:
+            raise invalid("count cannot be negative")
+        rank = RankRequest(doubtful=True, count=request.count or 10)
+        suggestions, _, _ = self._rank(request, rank)
         return messages.SuggestExamplesResponse(suggestions=suggestions)
 
     def ClassifyImage(
