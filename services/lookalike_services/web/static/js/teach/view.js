@@ -58,7 +58,7 @@ function workbench(draft, controls, signal) {
     },
   };
   const toolbar = h("div.toolbar");
-  const evidence = h("div.spotlight");
+  const evidence = h("div");
   const board = markingBoard(draft, teacher, signal);
   const rules = rulesCard(draft, update);
   const element = h(

@@ -10,7 +10,6 @@ const PATHS = {
   edit: "M4 20v-4L15.5 4.5l4 4L8 20zm9-13 4 4",
   filter: "M4 6h16M7 12h10M10 18h4",
   info: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 11v5M12 8v.1",
-  key: "M8 11a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zm3.300 1.300L20 4m-3.5 3.5 3 3",
   leave: "M10 4H5v16h5m5-12 4 4-4 4m4-4H9",
   map: "M4 4h7v7H4zM14 4h6v7h-6zM4 14h7v6H4zM14 14h6v6h-6z",
   minus: "M5 12h14",
