@@ -11,6 +11,9 @@ export class ApiError extends Error {
   }
 }
 
+/** What a metadata `Value` holds. */
+export const plainValue = (value) => value.text ?? value.number ?? value.flag;
+
 /** A `file` travels as raw bytes, and fills the request's field at the path `at`. */
 export async function call(method, request, { file, at } = {}) {
   const json = JSON.stringify(request);

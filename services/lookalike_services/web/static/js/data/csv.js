@@ -1,8 +1,7 @@
 // Results as a file for spreadsheets.
 
 import { h } from "../ui/dom.js";
-
-export const plainValue = (value) => value.text ?? value.number ?? value.flag;
+import { plainValue } from "./api.js";
 
 /** An image's columns. Its own metadata stands under `metadata.KEY`. */
 export function imageColumns({ id, path, width, height, size, metadata }) {

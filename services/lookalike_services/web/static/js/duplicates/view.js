@@ -3,7 +3,7 @@
 import { go } from "../address.js";
 import { stream } from "../data/api.js";
 import { imageColumns, saveCsv } from "../data/csv.js";
-import { button } from "../ui/controls.js";
+import { button, csvButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { breakable, bytes, count, number } from "../ui/format.js";
 import { notice } from "../ui/notice.js";
@@ -70,7 +70,7 @@ function report(collection, groups) {
         h("h1", `${count(groups.length, "group")} of duplicates`),
         h("p.quiet", `${count(copies.length, "copy", "copies")}, ${bytes(size)} in all`),
       ),
-      button("Save as CSV", save, { symbol: "download", look: "shrinks" }),
+      csvButton(save),
     ),
     inPortions("div.groups", groups, GROUPS_AT_A_TIME, card),
   );

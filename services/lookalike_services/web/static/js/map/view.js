@@ -19,7 +19,9 @@ export function mapView({ collection, readOnly, signal }) {
   const pictureTile = ({ image }) =>
     tile(collection.name, image.id, { href: searchLink(image.id) });
   const grid = new Grid("Pictures", pictureTile, signal);
-  const [richest] = collection.classifiers.toSorted((one, other) => other.dimensions - one.dimensions);
+  const [richest] = collection.classifiers.toSorted(
+    (one, other) => other.dimensions - one.dimensions,
+  );
 
   function render(classifier, { trail, map, listing }) {
     const hadFocus = stage.element.contains(document.activeElement);

@@ -1,7 +1,7 @@
 // The dialog that describes a picture and, for a hit, says why it was found.
 
 import { linkWith, readAddress } from "../address.js";
-import { plainValue } from "../data/csv.js";
+import { plainValue } from "../data/api.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { breakable, bytes, fileName, percent } from "../ui/format.js";

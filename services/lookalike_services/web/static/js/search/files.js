@@ -1,4 +1,4 @@
-// Files that were searched with. The address names one by a token, and this browser keeps the last few.
+// Files that were searched with. This browser keeps the last few, which addresses name by token.
 
 const KEPT = 12;
 const STORE = "files";

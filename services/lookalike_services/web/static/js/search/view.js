@@ -1,8 +1,9 @@
 // The collection as a grid, and searches in it.
 
 import { go, linkWith, readAddress } from "../address.js";
-import { imageColumns, plainValue, saveCsv } from "../data/csv.js";
-import { button, form, iconButton, pickFiles } from "../ui/controls.js";
+import { plainValue } from "../data/api.js";
+import { imageColumns, saveCsv } from "../data/csv.js";
+import { button, csvButton, form, iconButton, pickFiles } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { count, percent } from "../ui/format.js";
 import { Grid } from "../ui/grid.js";
@@ -97,7 +98,7 @@ export function searchView({ collection, signal }) {
     picker,
     button("Filter", filter, { symbol: "filter", look: "shrinks" }),
     button("Teach from these", teach, { symbol: "teach", look: "shrinks" }),
-    button("Save as CSV", save, { symbol: "download", look: "shrinks" }),
+    csvButton(save),
   );
   const element = h(
     "div",

@@ -4,7 +4,7 @@ import { go, linkWith } from "../address.js";
 import { imageColumns, saveCsv } from "../data/csv.js";
 import { Listing } from "../data/listing.js";
 import { readQuery, results } from "../search/query.js";
-import { button } from "../ui/controls.js";
+import { csvButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { number } from "../ui/format.js";
 import { notice } from "../ui/notice.js";
@@ -86,9 +86,7 @@ export function markingBoard(draft, teacher, signal) {
       };
       return h("a", { name, href, onclick, "aria-current": name === current && "true" }, label);
     };
-    const csv =
-      matches &&
-      button("Save as CSV", () => save(matches), { symbol: "download", look: "shrinks" });
+    const csv = matches && csvButton(() => save(matches));
     fill(tabs, [...sources].map(tab), h("span.quiet.keys", KEYS), csv);
     return stage.show(sources.get(current)[1], render);
   }

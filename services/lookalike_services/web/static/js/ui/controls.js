@@ -28,6 +28,9 @@ export function button(label, action, { symbol, look = "plain", ...attributes } 
 export const iconButton = (symbol, label, action, attributes) =>
   button(label, action, { symbol, look: "round", title: label, ...attributes });
 
+export const csvButton = (save) =>
+  button("Save as CSV", save, { symbol: "download", look: "shrinks" });
+
 export const submitButton = (label) => h("button.button.primary", label);
 
 export const field = (label, control) => h("label.field", h("span", label), control);
