@@ -102,7 +102,7 @@ def test_no_acknowledged_write_is_lost_whatever_is_killed(stack, client, photos)
     expected = {image_id for writer in writers for image_id in writer.model} | {"anchor"}
     assert {image.id for image in photos.images()} == expected
     assert all(photos.thumbnail(image_id) for image_id in expected)
-    assert all(each.missing == 0 for each in client.status(photos.name).classifiers)
+    assert {each.missing for each in client.status(photos.name).classifiers} == {0}
 
 
 def test_a_full_redis_refuses_new_data_and_harms_nothing(stack, photos):
@@ -135,7 +135,7 @@ def test_a_replica_that_fell_behind_the_compacted_log_recovers(stack, client):
         retriever.resume()
 
     redis = stack.redis()
-    assert all(redis.xlen(log) < 700 for log in redis.scan_iter("lookalike:*:log", _type="stream"))
+    assert max(map(redis.xlen, redis.scan_iter("lookalike:*:log", _type="stream"))) < 700
     assert {image.id for image in points.images()} == {str(n) for n in range(1000)}
     assert points.search(vectors={"v": [11, 1]}, vote="plain").hits[0].votes[0].error < 0.01
 
