@@ -5,7 +5,16 @@ import uuid
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import drag_from_disk, drop, expect_first, press, saved_csv, tiles, visit
+from tests.browser.driving import (
+    address_of,
+    drag_from_disk,
+    drop,
+    expect_first,
+    press,
+    saved_csv,
+    tiles,
+    visit,
+)
 from tests.browser.scenes import scene
 from tests.pictures import picture
 
@@ -35,6 +44,20 @@ def test_a_link_into_an_older_map_starts_from_the_top(page, stack, gallery):
     visit(page, stack, gallery, view="map", generation=999, unit=3)
     expect(page.get_by_text("trained again")).to_be_visible()
     expect(page.get_by_role("group", name="Units")).to_be_visible()
+
+
+def test_a_map_that_arrives_after_it_was_left_keeps_out_of_the_address(page, stack, gallery):
+    held = []
+    page.route("**/api/GetMap", lambda route: held.append(route))
+    with page.expect_request("**/api/GetMap"):
+        visit(page, stack, gallery, view="map")
+    page.get_by_role("link", name="Search", exact=True).click()
+    expect(tiles(page).first).to_be_visible()
+
+    with page.expect_request_finished(lambda request: request.url.endswith("GetMap")):
+        held[0].continue_()
+    page.evaluate("new Promise(requestIdleCallback)")
+    assert "classifier" not in address_of(page)
 
 
 def test_duplicates_stand_side_by_side_with_paths_and_sizes(page, stack, photos, tmp_path):

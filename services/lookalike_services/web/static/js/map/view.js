@@ -24,6 +24,8 @@ export function mapView({ collection, readOnly, signal }) {
   );
 
   function render(classifier, { trail, map, listing }) {
+    // Once the view is left, the address is another's.
+    if (signal.aborted) return;
     const hadFocus = stage.element.contains(document.activeElement);
     amendAddress({ classifier, generation: trail.length ? map.generation : null });
     fill(toolbar, classifierPicker(collection, classifier), breadcrumbs(collection, trail));
@@ -55,7 +57,7 @@ export function mapView({ collection, readOnly, signal }) {
     const request = { collection: collection.name, classifier };
     const load = () =>
       descend(request, address.get("generation"), address.getAll("unit")).catch((error) => {
-        if (error.reason !== "MAP_RETRAINED") throw error;
+        if (error.reason !== "MAP_RETRAINED" || signal.aborted) throw error;
         toast("The map has been trained again, so it starts from the top.");
         amendAddress({ unit: null });
         return descend(request, null, []);
