@@ -10,7 +10,12 @@ from lookalike.v1.search_pb2 import VOTING_PAPER
 from lookalike_services.arrays import Floats, Mask
 from lookalike_services.fields import Feature, unpack
 from lookalike_services.metadata import value_of
-from lookalike_services.retriever.candidates import Voter, from_nearby_leaves, from_own_leaves
+from lookalike_services.retriever.candidates import (
+    Scope,
+    Voter,
+    from_nearby_leaves,
+    from_own_leaves,
+)
 from lookalike_services.retriever.shard import Classifier, Shard
 from lookalike_services.vote.tally import best_first, tally
 from lookalike_services.vote.weights import leaders
@@ -32,14 +37,12 @@ def search(shard: Shard, request: SearchRequest) -> SearchResponse:
     for name in names:
         each = shard.classifiers[name]
         voters.append(Voter(each, _aim(each, request), request.weights[name], name in leading))
-    allowed = _allowed(shard, request)
+    scope = Scope(shard, _passed(shard, request), shard.rows.find(request.exclude_ids))
     copies = shard.copies_of(request.copies_of)
     if paper := request.vote == VOTING_PAPER:
-        rows, errors, layers = from_own_leaves(voters, allowed)
+        rows, errors, layers = from_own_leaves(voters, scope)
     else:
-        rows, errors, layers = from_nearby_leaves(
-            voters, allowed, request.depth, copies[allowed[copies]]
-        )
+        rows, errors, layers = from_nearby_leaves(voters, scope, request.depth, copies)
     depths = [voter.classifier.leaves.ghsom.depth for voter in voters]
     votes = tally(errors, layers, depths, [voter.weight for voter in voters], paper=paper).sum(0)
     is_copy = np.isin(rows, copies)
@@ -66,12 +69,10 @@ def kinds_under(shard: Shard, where: Iterable[Condition]) -> dict[str, Kinds]:
     return {each.key: Kinds(names=shard.metadata.column(each.key).kinds()) for each in where}
 
 
-def _allowed(shard: Shard, request: SearchRequest) -> Mask:
-    allowed = shard.select(request.where)
+def _passed(shard: Shard, request: SearchRequest) -> Mask | None:
     if request.HasField("only_keys"):
-        allowed &= shard.rows.among(request.only_keys)
-    allowed[shard.rows.find(request.exclude_ids)] = False
-    return allowed
+        return shard.select(request.where) & shard.rows.among(request.only_keys)
+    return shard.select(request.where) if request.where else None
 
 
 def _aim(classifier: Classifier, request: SearchRequest) -> Floats:
