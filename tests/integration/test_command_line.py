@@ -4,7 +4,9 @@ import os
 import shutil
 
 import pytest
+from click.testing import CliRunner
 
+from lookalike_services.cli.main import lookalike
 from tests.pictures import picture, write_pictures
 from tests.stack import free_port
 
@@ -121,4 +123,22 @@ def test_search_loads_no_heavy_library(stack, run, folder, monkeypatch):
     lines = run("search", folder / NAMES[0]).stderr.splitlines()
     modules = {line.rpartition("|")[2].strip() for line in lines}
     assert "grpc" in modules
-    assert modules.isdisjoint({"numpy", "cv2", "redis"})
+    assert modules.isdisjoint({"numpy", "cv2", "redis", "pydantic"})
+
+
+def test_every_command_has_help():
+    def help_of(*words):
+        done = CliRunner().invoke(lookalike, [*words, "--help"])
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    for name, command in lookalike.commands.items():
+        assert f"\n  {name} " in help_of()
+        assert f"Usage: lookalike {name} " in help_of(name)
+        for inner in getattr(command, "commands", ()):
+            assert f"Usage: lookalike {name} {inner} " in help_of(name, inner)
+    assert "retriever" in help_of("serve")
+
+
+def test_a_role_lists_its_settings(stack):
+    assert "--redis-url" in stack.run("serve", "retriever", "--help", check=True).stdout

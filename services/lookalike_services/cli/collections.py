@@ -1,13 +1,20 @@
 """`lookalike status`, `collections`, `export` and `import`."""
 
 import os
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from lookalike import Client, LookalikeError
-from lookalike_services.cli.options import CollectionName, Json, Server, Yes, opened
+from lookalike import Client, Collection, LookalikeError
+from lookalike_services.cli.options import (
+    PATH,
+    collection_option,
+    json_option,
+    pass_collection,
+    server_option,
+    yes_option,
+)
 from lookalike_services.cli.output import (
     as_plain,
     confirm,
@@ -19,20 +26,24 @@ from lookalike_services.cli.output import (
 )
 from lookalike_services.cli.progress import progress_bar
 
-app = typer.Typer(help="List and delete collections.")
 
-
-@app.callback(invoke_without_command=True)
-def collections(context: typer.Context, as_json: Json = False, server: Server = None) -> None:
+@click.group("collections", invoke_without_command=True)
+@json_option
+@server_option
+@click.pass_context
+def group(context: click.Context, as_json: bool, server: str | None) -> None:
+    """List and delete collections."""
     if context.invoked_subcommand is None:
-        list_collections(as_json, server)
+        context.forward(list_collections)
     elif as_json or server != (os.environ.get("LOOKALIKE_SERVER") or None):
         # Ignored, --server would leave `delete` to act on another server.
-        raise typer.BadParameter(f"put options after `{context.invoked_subcommand}`")
+        raise click.BadParameter(f"put options after `{context.invoked_subcommand}`")
 
 
-@app.command("list")
-def list_collections(as_json: Json = False, server: Server = None) -> None:
+@group.command("list")
+@json_option
+@server_option
+def list_collections(as_json: bool, server: str | None) -> None:
     """List the collections."""
     with Client(server) as client:
         found = client.collections()
@@ -45,13 +56,12 @@ def list_collections(as_json: Json = False, server: Server = None) -> None:
         note("There are no collections yet. Make one with `lookalike index FOLDER`.")
 
 
-@app.command()
-def delete(
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    yes: Yes = False,
-    as_json: Json = False,
-    server: Server = None,
-) -> None:
+@group.command
+@click.argument("name")
+@yes_option
+@json_option
+@server_option
+def delete(name: str, yes: bool, as_json: bool, server: str | None) -> None:
     """Delete a collection with its metadata and concepts. No file is touched."""
     with Client(server) as client:
         images = counted(client.collection(name).info().image_count, "image")
@@ -64,9 +74,11 @@ def delete(
         say(f"Deleted the collection {name!r}.")
 
 
-def status(
-    as_json: Json = False, collection: CollectionName = "default", server: Server = None
-) -> None:
+@click.command
+@json_option
+@collection_option
+@server_option
+def status(as_json: bool, collection: str, server: str | None) -> None:
     """Show which services answer, and what each classifier has left to do."""
     with Client(server) as client:
         try:
@@ -87,38 +99,40 @@ def status(
         rows = [[each.name, each.layers, each.missing] for each in report.classifiers]
         print_table(["classifier", "layers", "images left"], rows)
     if down:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
-def export(
-    file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False)],
-    yes: Yes = False,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
-) -> None:
+@click.command
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@yes_option
+@json_option
+@pass_collection
+def export(photos: Collection, file: Path, yes: bool, as_json: bool) -> None:
     """Write a whole collection, with its concepts, to one file."""
     if (exists := file.exists()) and not yes:
         confirm(f"Overwrite {file}?")
-    with opened(server, collection) as photos, progress_bar("Exporting") as progress:
+    with progress_bar("Exporting") as progress:
         count = photos.export(file, overwrite=exists, progress=progress)
     if as_json:
-        print_json({"collection": collection, "images": count})
+        print_json({"collection": photos.name, "images": count})
     else:
         say(f"Exported {counted(count, 'image')} to {file}.")
 
 
-def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Take the place of a collection of that name.")
-    ] = False,
-    as_json: Json = False,
-    collection: Annotated[
-        str, typer.Option("--collection", "-c", metavar="NAME", help="Default: as exported.")
-    ] = "",
-    server: Server = None,
-) -> None:
+@click.command("import")
+@click.argument("file", type=PATH)
+@click.option("--replace", is_flag=True, help="Take the place of a collection of that name.")
+@json_option
+@click.option(
+    "--collection",
+    "-c",
+    default="",
+    metavar="NAME",
+    help="Default: as exported.",
+    show_default=False,
+)
+@server_option
+def import_(file: Path, replace: bool, as_json: bool, collection: str, server: str | None) -> None:
     """Build a collection from an exported file."""
     with Client(server) as client, progress_bar("Importing") as progress:
         info = client.import_collection(file, collection, replace=replace, progress=progress).info()

@@ -3,25 +3,26 @@
 import json
 import re
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import get_args
 
-import typer
+import click
 
-from lookalike import LookalikeError
+from lookalike import Collection, LookalikeError
 from lookalike.concepts import Attributes
 from lookalike.files import read_file
 from lookalike.v1.concepts_pb2 import Concept
 from lookalike_services.cli.editor import edit_until_accepted
 from lookalike_services.cli.options import (
-    CollectionName,
-    Filters,
-    Json,
-    OutputFormat,
-    Server,
-    Yes,
-    opened,
+    PATH,
+    format_option,
+    json_option,
     parse_filters,
+    pass_collection,
+    where_option,
+    yes_option,
 )
 from lookalike_services.cli.output import (
     Format,
@@ -35,46 +36,57 @@ from lookalike_services.cli.output import (
     say,
 )
 
-app = typer.Typer(help="Teach concepts, read their rules and find matches.", no_args_is_help=True)
-
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The concept.")]
-Examples = Annotated[
-    list[str] | None, typer.Option(metavar="EXAMPLE", help="An id, a file or a folder. Repeat it.")
-]
 BLANK_RULES = "# Such as: at least 30% orange in the middle and some blue\n"
 
+name_argument = click.argument("name", help="The concept.")
+examples_option = partial(
+    click.option, multiple=True, metavar="EXAMPLE", help="An id, a file or a folder. Repeat it."
+)
 
-@app.command()
+
+@click.group("concept")
+def group() -> None:
+    """Teach concepts, read their rules and find matches."""
+
+
+@group.command
+@name_argument
+@examples_option("--yes")
+@examples_option("--no")
+@examples_option("--forget")
+@click.option(
+    "--attributes",
+    type=click.Choice(get_args(Attributes)),
+    help="What rules may ask. Default: resemblance.",
+)
+@click.option(
+    "--composed/--no-composed", default=None, help="Also try weighted sums of invented colours."
+)
+@click.option("--start-over", is_flag=True, help="Forget earlier examples and written rules.")
+@json_option
+@pass_collection
 def teach(
-    name: Name,
-    yes: Examples = None,
-    no: Examples = None,
-    forget: Examples = None,
-    attributes: Annotated[
-        Attributes | None, typer.Option(help="What rules may ask. Default: resemblance.")
-    ] = None,
-    composed: Annotated[
-        bool | None, typer.Option(help="Also try weighted sums of invented colours.")
-    ] = None,
-    start_over: Annotated[
-        bool, typer.Option("--start-over", help="Forget earlier examples and written rules.")
-    ] = False,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
+    photos: Collection,
+    name: str,
+    yes: Sequence[str],
+    no: Sequence[str],
+    forget: Sequence[str],
+    attributes: Attributes | None,
+    composed: bool | None,
+    start_over: bool,
+    as_json: bool,
 ) -> None:
     """Learn a concept from examples, or add examples to one."""
-    with opened(server, collection) as photos:
-        concept = photos.teach(
-            name,
-            yes or (),
-            no or (),
-            forget=forget or (),
-            attributes=attributes,
-            composed=composed,
-            start_over=start_over,
-        )
-        suggested = [match.id for match in photos.suggest(name, count=5)]
+    concept = photos.teach(
+        name,
+        yes,
+        no,
+        forget=forget,
+        attributes=attributes,
+        composed=composed,
+        start_over=start_over,
+    )
+    suggested = [match.id for match in photos.suggest(name, count=5)]
     if as_json:
         print_json(as_plain(concept) | {"suggestions": suggested})
         return
@@ -83,71 +95,74 @@ def teach(
         note(f"Worth marking next: {', '.join(suggested)}")
 
 
-@app.command()
-def show(
-    name: Name, as_json: Json = False, collection: CollectionName = "default", server: Server = None
-) -> None:
+@group.command
+@name_argument
+@json_option
+@pass_collection
+def show(photos: Collection, name: str, as_json: bool) -> None:
     """Print a concept's rules."""
-    with opened(server, collection) as photos:
-        _print_concept(photos.concept(name), as_json)
+    _print_concept(photos.concept(name), as_json)
 
 
-@app.command()
+@group.command
+@name_argument
+@click.option("--rules", metavar="TEXT", help="Instead of an editor.")
+@click.option("--file", type=PATH, help="Read the rules from this file.")
+@json_option
+@pass_collection
 def edit(
-    name: Name,
-    rules: Annotated[str | None, typer.Option(metavar="TEXT", help="Instead of an editor.")] = None,
-    file: Annotated[Path | None, typer.Option(help="Read the rules from this file.")] = None,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
+    photos: Collection, name: str, rules: str | None, file: Path | None, as_json: bool
 ) -> None:
     """Change a concept's rules in $EDITOR, or write a new one."""
     if file:
         data = read_file(file)
         rules = data.decode(json.detect_encoding(data), errors="replace")
-    with opened(server, collection) as photos:
-        if rules is None:
-            exists = name in (concept.name for concept in photos.concepts())
-            text = photos.concept(name).rules if exists else BLANK_RULES
-            concept = edit_until_accepted(text, lambda edited: photos.teach(name, rules=edited))
-        elif file and not rules.strip():
-            raise LookalikeError("INVALID_RULES", f"{file} is empty")
-        else:
-            concept = photos.teach(name, rules=rules)
+    if rules is None:
+        exists = name in (concept.name for concept in photos.concepts())
+        text = photos.concept(name).rules if exists else BLANK_RULES
+        concept = edit_until_accepted(text, lambda edited: photos.teach(name, rules=edited))
+    elif file and not rules.strip():
+        raise LookalikeError("INVALID_RULES", f"{file} is empty")
+    else:
+        concept = photos.teach(name, rules=rules)
     _print_concept(concept, as_json)
 
 
-@app.command()
+@group.command
+@name_argument
+@where_option
+@click.option("--min-probability", default=0.5, help="0 ranks every image.")
+@click.option("--limit", "-n", type=int, help="Default: all.")
+@format_option
+@json_option
+@pass_collection
 def find(
-    name: Name,
-    where: Filters = None,
-    min_probability: Annotated[float, typer.Option(help="0 ranks every image.")] = 0.5,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", help="Default: all.")] = None,
-    format: OutputFormat = Format.table,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
+    photos: Collection,
+    name: str,
+    where: Sequence[str],
+    min_probability: float,
+    limit: int | None,
+    format: Format,
+    as_json: bool,
 ) -> None:
     """List the images that match, the likeliest first."""
-    with opened(server, collection) as photos:
-        result = photos.find(
-            name, where=parse_filters(where), min_probability=min_probability, limit=limit
-        )
+    result = photos.find(
+        name, where=parse_filters(where), min_probability=min_probability, limit=limit
+    )
     print_hits(result.hits, result.more, format, as_json)
 
 
-@app.command()
+@group.command
+@name_argument
+@click.argument("image", type=PATH, required=False, help="An image file.")
+@click.option("--id", metavar="ID", help="A stored image.")
+@json_option
+@pass_collection
 def explain(
-    name: Name,
-    image: Annotated[Path | None, typer.Argument(metavar="[IMAGE]", help="An image file.")] = None,
-    id: Annotated[str | None, typer.Option("--id", metavar="ID", help="A stored image.")] = None,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
+    photos: Collection, name: str, image: Path | None, id: str | None, as_json: bool
 ) -> None:
     """Tell whether one image matches, and why."""
-    with opened(server, collection) as photos:
-        verdict = photos.classify(name, image, id=id)
+    verdict = photos.classify(name, image, id=id)
     if as_json:
         print_json(as_plain(verdict))
         return
@@ -157,13 +172,12 @@ def explain(
     say(f"{'Match' if verdict.matches else 'No match'} ({verdict.probability:.0%})")
 
 
-@app.command("list")
-def list_concepts(
-    as_json: Json = False, collection: CollectionName = "default", server: Server = None
-) -> None:
+@group.command("list")
+@json_option
+@pass_collection
+def list_concepts(photos: Collection, as_json: bool) -> None:
     """List the concepts."""
-    with opened(server, collection) as photos:
-        concepts = photos.concepts()
+    concepts = photos.concepts()
     if as_json:
         print_json({"concepts": [as_plain(concept) for concept in concepts]})
     elif concepts:
@@ -173,15 +187,15 @@ def list_concepts(
         note("There are no concepts yet. Make one with `lookalike concept teach`.")
 
 
-@app.command()
-def delete(
-    name: Name, yes: Yes = False, collection: CollectionName = "default", server: Server = None
-) -> None:
+@group.command
+@name_argument
+@yes_option
+@pass_collection
+def delete(photos: Collection, name: str, yes: bool) -> None:
     """Delete a concept with its examples."""
-    with opened(server, collection) as photos:
-        if not yes:
-            confirm(f"Delete {name!r}, with {counted(len(photos.concept(name).marks), 'example')}?")
-        photos.delete_concept(name)
+    if not yes:
+        confirm(f"Delete {name!r}, with {counted(len(photos.concept(name).marks), 'example')}?")
+    photos.delete_concept(name)
     say(f"Deleted the concept {name!r}.")
 
 
@@ -208,6 +222,6 @@ def _accuracy(concept: Concept) -> str:
 def _print_with_swatches(line: str) -> None:
     def swatch(colour: re.Match[str]) -> str:
         red, green, blue = bytes.fromhex(colour[1])
-        return f"{typer.style('  ', bg=(red, green, blue))} {colour[0]}"
+        return f"{click.style('  ', bg=(red, green, blue))} {colour[0]}"
 
-    typer.echo(re.sub(r"#([0-9a-f]{6})\b", swatch, line) if sys.stdout.isatty() else line)
+    click.echo(re.sub(r"#([0-9a-f]{6})\b", swatch, line) if sys.stdout.isatty() else line)

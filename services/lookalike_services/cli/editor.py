@@ -3,12 +3,13 @@
 import os
 import shlex
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-import typer
+import click
 
 from lookalike import LookalikeError
 from lookalike_services.cli.output import note
@@ -28,13 +29,13 @@ def edit_until_accepted(text: str, accept: Callable[[str], Result]) -> Result:
         if edited == text or not edited.strip():
             file.unlink()
             note("Nothing was changed.")
-            raise typer.Exit(1)
+            sys.exit(1)
         try:
             result = accept(edited)
         except LookalikeError as error:
             note(f"Error: {error}")
             note(f"Your text is kept in {file}")
-            typer.confirm("Edit it again?", default=True, abort=True, err=True)
+            click.confirm("Edit it again?", default=True, abort=True, err=True)
         else:
             file.unlink()
             return result

@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from lookalike import Client, Collection, LookalikeError
 from lookalike.search import Voting
 from lookalike_services.classifiers import PAPER
-from lookalike_services.cli.options import Json, Server
+from lookalike_services.cli.options import FOLDER, PATH, json_option, server_option
 from lookalike_services.cli.output import counted, note, print_json, print_table
 from lookalike_services.cli.progress import progress_bar
 from lookalike_services.cli.scoring import DEPTH, Scores, class_sizes_of, label_of, score
@@ -25,31 +24,32 @@ RESULT_COUNTS = (5, 10, 15, 20, 25)
 Methods = dict[str, tuple[Voting, Sequence[str]]]
 
 
+@click.command
+@click.argument("folder", type=FOLDER, help="Of class folders.")
+@click.option("--profile", help="Default: the server's.")
+@click.option("-k", type=click.IntRange(1, DEPTH), default=5, help="For P@k and recall.")
+@click.option(
+    "--queries", type=click.IntRange(1), help="Ask for a random sample. Default: every image."
+)
+@click.option("--vote-only", is_flag=True, help="Skip the single classifiers.")
+@click.option("--paper-table", is_flag=True, help="The paper's Table 1: all 63 combinations.")
+@click.option("--plot", type=PATH, metavar="FILE", help="Draw precision as a .png, .svg or .pdf.")
+@json_option
+@server_option
 def evaluate(
-    folder: Annotated[
-        Path,
-        typer.Argument(exists=True, file_okay=False, metavar="FOLDER", help="Of class folders."),
-    ],
-    profile: Annotated[str | None, typer.Option(help="Default: the server's.")] = None,
-    k: Annotated[int, typer.Option("-k", min=1, max=DEPTH, help="For P@k and recall.")] = 5,
-    queries: Annotated[
-        int | None, typer.Option(min=1, help="Ask for a random sample. Default: every image.")
-    ] = None,
-    vote_only: Annotated[
-        bool, typer.Option("--vote-only", help="Skip the single classifiers.")
-    ] = False,
-    paper_table: Annotated[
-        bool, typer.Option("--paper-table", help="The paper's Table 1: all 63 combinations.")
-    ] = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw precision as a .png, .svg or .pdf.")
-    ] = None,
-    as_json: Json = False,
-    server: Server = None,
+    folder: Path,
+    profile: str | None,
+    k: int,
+    queries: int | None,
+    vote_only: bool,
+    paper_table: bool,
+    plot: Path | None,
+    as_json: bool,
+    server: str | None,
 ) -> None:
     """Score each classifier and the vote. Images in one folder count as alike."""
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
-        raise typer.BadParameter("name a .png, .svg or .pdf in a folder", param_hint="--plot")
+        raise click.BadParameter("name a .png, .svg or .pdf in a folder", param_hint="--plot")
     with _temporary_collection(server, "classic" if paper_table else profile) as photos:
         with progress_bar("Indexing") as progress:
             for failure in photos.index(folder, progress=progress).failed:

@@ -1,50 +1,60 @@
 """`lookalike index`."""
 
 import re
+import sys
 import time
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from lookalike import Client, Collection, IndexReport, LookalikeError
 from lookalike_services.cli.metadata import print_metadata_report
-from lookalike_services.cli.options import CollectionName, Json, Server, Yes
+from lookalike_services.cli.options import (
+    FOLDER,
+    PATH,
+    collection_option,
+    json_option,
+    server_option,
+    yes_option,
+)
 from lookalike_services.cli.output import confirm, counted, note, print_json, say
 from lookalike_services.cli.progress import progress_bar
 
 
+@click.command
+@click.argument("folder", type=FOLDER)
+@click.option("--profile", help="classic, visual or text. A collection can move to the right.")
+@click.option("--prefix", help="Stands before each id, to keep several folders apart.")
+@click.option(
+    "--metadata", type=PATH, metavar="FILE", help="CSV or JSON Lines, a row for each image."
+)
+@click.option("--keep-missing", is_flag=True, help="Keep the images whose files are gone.")
+@click.option(
+    "--share", default="0/1", metavar="I/N", help="Do only share I, from 0, of N that run together."
+)
+@click.option("--strict", is_flag=True, help="Exit with 1 if any file or row failed.")
+@yes_option
+@json_option
+@collection_option
+@server_option
 def index(
-    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, metavar="FOLDER")],
-    profile: Annotated[
-        str | None,
-        typer.Option(help="classic, visual or text. A collection can move to the right."),
-    ] = None,
-    prefix: Annotated[
-        str | None, typer.Option(help="Stands before each id, to keep several folders apart.")
-    ] = None,
-    metadata: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="CSV or JSON Lines, a row for each image.")
-    ] = None,
-    keep_missing: Annotated[
-        bool, typer.Option("--keep-missing", help="Keep the images whose files are gone.")
-    ] = False,
-    share: Annotated[
-        str, typer.Option(metavar="I/N", help="Do only share I, from 0, of N that run together.")
-    ] = "0/1",
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 1 if any file or row failed.")
-    ] = False,
-    yes: Yes = False,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
+    folder: Path,
+    profile: str | None,
+    prefix: str | None,
+    metadata: Path | None,
+    keep_missing: bool,
+    share: str,
+    strict: bool,
+    yes: bool,
+    as_json: bool,
+    collection: str,
+    server: str | None,
 ) -> None:
     """Make a collection mirror a folder: add, update, rename and drop images."""
     if not (parts := re.fullmatch(r"(\d+)/(\d+)", share)):
-        raise typer.BadParameter("give it as 0/4", param_hint="--share")
+        raise click.BadParameter("give it as 0/4", param_hint="--share")
     started = time.monotonic()
     with Client(server) as client:
         run = partial(
@@ -69,7 +79,7 @@ def index(
     else:
         print_index_report(report, time.monotonic() - started)
     if strict and (report.failed or (report.metadata and report.metadata.failed)):
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def open_for_indexing(client: Client, name: str, profile: str | None) -> Collection:

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any, Concatenate
 
-import typer
+import click
 
 from lookalike import Client, Collection, Not, Range, Under
 from lookalike.connection import DEFAULT_SERVER
@@ -14,33 +15,35 @@ from lookalike.metadata.cells import parse_cell
 from lookalike.values import Scalar, Test
 from lookalike_services.cli.output import Format
 
-Server = Annotated[
-    str | None,
-    typer.Option(
-        "--server",
-        envvar="LOOKALIKE_SERVER",
-        metavar="ADDRESS",
-        help="HOST:PORT, or https://HOST:PORT for TLS.",
-        show_default=DEFAULT_SERVER,
-    ),
-]
-CollectionName = Annotated[
-    str, typer.Option("--collection", "-c", metavar="NAME", help="The collection to use.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-OutputFormat = Annotated[
-    Format, typer.Option("--format", help="paths0 ends each exact path with NUL, for xargs -0.")
-]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-Filters = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--where",
-        metavar="TEST",
-        help="Only images that pass: shop=oslo, shop!=oslo, 'price<20', 'taken>=2019-06', "
-        "'folder under 2019', 'folder not under tmp'. Repeat = on one key for any of its values.",
-    ),
-]
+PATH = click.Path(path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+server_option = click.option(
+    "--server",
+    envvar="LOOKALIKE_SERVER",
+    metavar="ADDRESS",
+    help="HOST:PORT, or https://HOST:PORT for TLS.",
+    show_default=DEFAULT_SERVER,
+    show_envvar=True,
+)
+collection_option = click.option(
+    "--collection", "-c", default="default", metavar="NAME", help="The collection to use."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+format_option = click.option(
+    "--format",
+    type=click.Choice(Format),
+    default=Format.table,
+    help="paths0 ends each exact path with NUL, for xargs -0.",
+)
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+where_option = click.option(
+    "--where",
+    multiple=True,
+    metavar="TEST",
+    help="Only images that pass: shop=oslo, shop!=oslo, 'price<20', 'taken>=2019-06', "
+    "'folder under 2019', 'folder not under tmp'. Repeat = on one key for any of its values.",
+)
 
 _TEST = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>|\snot under\s|\sunder\s)\s*(.*)", re.DOTALL)
 _BOUNDS = {"<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
@@ -48,19 +51,26 @@ _BOUNDS = {"<": "below", "<=": "at_most", ">": "above", ">=": "at_least"}
 _TEXT_KEYS = ("folder", "taken")
 
 
-@contextmanager
-def opened(server: str | None, name: str) -> Iterator[Collection]:
-    with Client(server) as client:
-        yield client.collection(name)
+def pass_collection(command: Callable[Concatenate[Collection, ...], None]) -> Callable[..., None]:
+    """Adds --collection and --server, and passes the opened collection as the first argument."""
+
+    @collection_option
+    @server_option
+    @wraps(command)
+    def run(collection: str, server: str | None, **options: Any) -> None:
+        with Client(server) as client:
+            command(client.collection(collection), **options)
+
+    return run
 
 
-def parse_filters(filters: list[str] | None) -> list[tuple[str, Test]]:
+def parse_filters(filters: Sequence[str]) -> list[tuple[str, Test]]:
     tests: list[tuple[str, Test]] = []
     choices: dict[str, list[Scalar]] = defaultdict(list)
-    for text in filters or ():
+    for text in filters:
         if not (parts := _TEST.fullmatch(text.strip())):
             message = f"{text!r} is not a test such as shop=oslo or 'price<20'"
-            raise typer.BadParameter(message, param_hint="--where")
+            raise click.BadParameter(message, param_hint="--where")
         key, operator, operand = parts[1], parts[2].strip(), parts[3]
         if operator.endswith("under"):
             under = Under(_unquoted(operand).rstrip("/"))

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from enum import StrEnum
 from typing import Any
 
-import typer
+import click
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich.cells import cell_len
@@ -38,12 +38,12 @@ def safe(text: str) -> str:
 
 
 def say(message: str) -> None:
-    typer.echo(safe(message))
+    click.echo(safe(message))
 
 
 def note(message: str) -> None:
     """For remarks, which stay out of a pipe that takes the results."""
-    typer.echo(safe(message), err=True)
+    click.echo(safe(message), err=True)
 
 
 def counted(count: int, noun: str) -> str:
@@ -53,13 +53,13 @@ def counted(count: int, noun: str) -> str:
 def confirm(question: str, flag: str = "--yes") -> None:
     """Returns only if the user agrees."""
     try:
-        agreed = typer.confirm(safe(question), err=True)
-    except typer.Abort:
+        agreed = click.confirm(safe(question), err=True)
+    except click.Abort:
         agreed = False
         note("")
     if not agreed:
         note(f"Nothing was changed. Give {flag} to go ahead without being asked.")
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def as_plain(message: Message) -> dict[str, Any]:
@@ -79,7 +79,7 @@ def as_plain(message: Message) -> dict[str, Any]:
 
 
 def print_json(value: object) -> None:
-    typer.echo(json.dumps(value, indent=2))
+    click.echo(json.dumps(value, indent=2))
 
 
 def print_hits(hits: Sequence[Any], more: bool, format: Format, as_json: bool) -> None:
@@ -119,7 +119,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     numeric = [isinstance(value, int | float) for value in rows[0]]
     for line in lines:
         text = "  ".join(map(_padded, line, widths, numeric)).rstrip()
-        typer.secho(text, bold=line is lines[0])
+        click.secho(text, bold=line is lines[0])
 
 
 def _table_cell(value: object) -> str:

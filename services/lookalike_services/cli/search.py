@@ -1,21 +1,21 @@
 """`lookalike search` and `lookalike duplicates`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import get_args
 
-import typer
+import click
 
-from lookalike import DuplicateGroup, Hit
+from lookalike import Collection, DuplicateGroup, Hit
 from lookalike.search import Voting
 from lookalike_services.cli.options import (
-    CollectionName,
-    Filters,
-    Json,
-    OutputFormat,
-    Server,
-    opened,
+    PATH,
+    format_option,
+    json_option,
     parse_filters,
+    pass_collection,
+    where_option,
 )
 from lookalike_services.cli.output import (
     Format,
@@ -29,60 +29,68 @@ from lookalike_services.cli.output import (
 )
 
 
+@click.command
+@click.argument(
+    "images", type=PATH, nargs=-1, metavar="[IMAGE]...", help="Image files to resemble."
+)
+@click.option("--id", "ids", multiple=True, metavar="ID", help="A stored image to resemble.")
+@click.option("--text", metavar="WORDS", help="Needs the text profile.")
+@click.option(
+    "--unlike", type=PATH, multiple=True, metavar="IMAGE", help="An image file not to resemble."
+)
+@click.option("--unlike-id", multiple=True, metavar="ID", help="A stored image not to resemble.")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="NAMES",
+    help="What similar means: classifiers, or colour, texture, shape and meaning, "
+    "with optional weights, as in colour=2,shape.",
+)
+@click.option(
+    "--vote",
+    type=click.Choice(get_args(Voting)),
+    default="default",
+    help="paper is Eq. 1 as published; plain does not re-rank.",
+)
+@where_option
+@click.option("--concept", metavar="NAME", help="Only matches of a concept.")
+@click.option("--group-by", metavar="KEY", help="One hit for each value of this metadata key.")
+@click.option("--limit", "-n", default=10, help="At most 10,000.")
+@click.option("--votes", is_flag=True, help="Show each classifier's share of the vote.")
+@format_option
+@json_option
+@pass_collection
 def search(
-    images: Annotated[
-        list[Path] | None, typer.Argument(metavar="[IMAGE]...", help="Image files to resemble.")
-    ] = None,
-    ids: Annotated[
-        list[str] | None, typer.Option("--id", metavar="ID", help="A stored image to resemble.")
-    ] = None,
-    text: Annotated[str, typer.Option(metavar="WORDS", help="Needs the text profile.")] = "",
-    unlike: Annotated[
-        list[Path] | None, typer.Option(metavar="IMAGE", help="An image file not to resemble.")
-    ] = None,
-    unlike_id: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="A stored image not to resemble.")
-    ] = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAMES",
-            help="What similar means: classifiers, or colour, texture, shape and meaning, "
-            "with optional weights, as in colour=2,shape.",
-        ),
-    ] = None,
-    vote: Annotated[
-        Voting, typer.Option(help="paper is Eq. 1 as published; plain does not re-rank.")
-    ] = "default",
-    where: Filters = None,
-    concept: Annotated[str, typer.Option(metavar="NAME", help="Only matches of a concept.")] = "",
-    group_by: Annotated[
-        str, typer.Option(metavar="KEY", help="One hit for each value of this metadata key.")
-    ] = "",
-    limit: Annotated[int, typer.Option("--limit", "-n", help="At most 10,000.")] = 10,
-    votes: Annotated[
-        bool, typer.Option("--votes", help="Show each classifier's share of the vote.")
-    ] = False,
-    format: OutputFormat = Format.table,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
+    photos: Collection,
+    images: Sequence[Path],
+    ids: Sequence[str],
+    text: str | None,
+    unlike: Sequence[Path],
+    unlike_id: Sequence[str],
+    by: Sequence[str],
+    vote: Voting,
+    where: Sequence[str],
+    concept: str | None,
+    group_by: str | None,
+    limit: int,
+    votes: bool,
+    format: Format,
+    as_json: bool,
 ) -> None:
     """Find the images most like some examples, or like some words."""
     if not (images or ids or text):
-        raise typer.BadParameter("give an image file, --id ID or --text WORDS")
-    with opened(server, collection) as photos:
-        result = photos.search(
-            like=[*(images or ()), *(ids or ())],
-            unlike=[*(unlike or ()), *(unlike_id or ())],
-            text=text,
-            by=_weights(by or []),
-            vote=vote,
-            where=parse_filters(where),
-            concept=concept,
-            group_by=group_by,
-            limit=limit,
-        )
+        raise click.BadParameter("give an image file, --id ID or --text WORDS")
+    result = photos.search(
+        like=[*images, *ids],
+        unlike=[*unlike, *unlike_id],
+        text=text or "",
+        by=_weights(by),
+        vote=vote,
+        where=parse_filters(where),
+        concept=concept or "",
+        group_by=group_by or "",
+        limit=limit,
+    )
     if votes and result.hits and format is Format.table and not as_json:
         _print_votes(result.hits)
         note_how_list_ends(result.hits, result.more)
@@ -90,21 +98,17 @@ def search(
         print_hits(result.hits, result.more, format, as_json)
 
 
+@click.command
+@click.argument("image", type=PATH, required=False, help="Find the copies of this file alone.")
+@click.option("--against", metavar="NAME", help="Find copies shared with this collection.")
+@format_option
+@json_option
+@pass_collection
 def duplicates(
-    image: Annotated[
-        Path | None, typer.Argument(metavar="[IMAGE]", help="Find the copies of this file alone.")
-    ] = None,
-    against: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Find copies shared with this collection.")
-    ] = None,
-    format: OutputFormat = Format.table,
-    as_json: Json = False,
-    collection: CollectionName = "default",
-    server: Server = None,
+    photos: Collection, image: Path | None, against: str | None, format: Format, as_json: bool
 ) -> None:
     """Group exact, re-encoded and resized copies, the largest of each group first."""
-    with opened(server, collection) as photos:
-        groups = photos.duplicates(image, against=against)
+    groups = photos.duplicates(image, against=against)
     if as_json:
         print_json({"groups": [{"ids": group.ids, **asdict(group)} for group in groups]})
         return
@@ -123,12 +127,12 @@ def duplicates(
         note("The list holds every member of each group, the largest too.")
 
 
-def _weights(options: list[str]) -> dict[str, float]:
+def _weights(options: Sequence[str]) -> dict[str, float]:
     terms = [term.partition("=") for option in options for term in option.split(",")]
     try:
         return {name.strip(): float(weight or 1) for name, _, weight in terms}
     except ValueError:
-        raise typer.BadParameter("a weight is a number: colour=2", param_hint="--by") from None
+        raise click.BadParameter("a weight is a number: colour=2", param_hint="--by") from None
 
 
 def _print_votes(hits: list[Hit]) -> None:

@@ -1,12 +1,13 @@
 """`lookalike serve` and `lookalike models`."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from lookalike_services.errors import ServiceError, StartError
 
@@ -22,20 +23,19 @@ PORTS = {
 }
 
 
-def serve(
-    role: Annotated[str, typer.Argument(help=", ".join(PORTS))], context: typer.Context
-) -> None:
+# All that follows the role, --help too, is left for pydantic-settings to parse.
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("role", type=click.Choice(PORTS), metavar="ROLE", help=", ".join(PORTS))
+@click.argument("flags", nargs=-1, metavar="[SETTINGS]...")
+def serve(role: str, flags: Sequence[str]) -> None:
     """Run one service. `lookalike serve ROLE --help` lists its settings."""
-    if role not in PORTS:
-        typer.echo(context.get_help())
-        raise typer.Exit(0 if role in context.help_option_names else 2)
     # Calls run side by side, so threads within one would only compete. Set before NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from lookalike_services.runtime import server
     from lookalike_services.runtime.logs import configure_logs
 
     with start_errors_shown():
-        settings = read_settings(_cli_parse_args=context.args)
+        settings = read_settings(_cli_parse_args=list(flags))
         settings.listen = settings.listen or f"127.0.0.1:{PORTS[role]}"
         configure_logs(role, settings.log_level)
         if role == "web":
@@ -45,14 +45,16 @@ def serve(
             server.serve(settings, lambda: endpoints(settings), public=role == "orchestrator")
 
 
-def models(profile: Annotated[str, typer.Argument(help="visual or text")] = "visual") -> None:
+@click.command
+@click.argument("profile", default="visual", help="visual (default) or text")
+def models(profile: str) -> None:
     """Download and prepare a profile's models now, so that they need no network later."""
     from lookalike_services.extractor.profiles import prepare_profile
 
     with start_errors_shown():
         settings = read_settings(profile=profile)
         prepare_profile(settings, profile)
-    typer.echo(f"The models of the profile {profile} are ready in {settings.cache_dir}")
+    click.echo(f"The models of the profile {profile} are ready in {settings.cache_dir}")
 
 
 def read_settings(**overrides: Any) -> "Settings":
@@ -75,5 +77,5 @@ def start_errors_shown() -> Iterator[None]:
     try:
         yield
     except (StartError, ServiceError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)

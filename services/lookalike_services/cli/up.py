@@ -8,34 +8,42 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
+import click
 import platformdirs
-import typer
 
 from lookalike import Client, LookalikeError
 from lookalike.keys import key_path
 from lookalike_services.cli.index import open_for_indexing, print_index_report
+from lookalike_services.cli.options import FOLDER, PATH
 from lookalike_services.cli.output import Format, note, print_hits, say
 from lookalike_services.cli.progress import progress_bar
 from lookalike_services.cli.serve import read_settings, start_errors_shown
 
+PORT = click.IntRange(1, 65535)
 
+
+@click.command
+@click.argument("folder", type=FOLDER, required=False, help="A folder to index.")
+@click.option(
+    "--data-dir",
+    type=PATH,
+    default=platformdirs.user_data_path("lookalike"),
+    envvar="LOOKALIKE_DATA_DIR",
+    help="Where collections are kept.",
+    show_envvar=True,
+)
+@click.option("--port", type=PORT, default=50051, help="Of the gRPC API.")
+@click.option("--web-port", type=PORT, default=8080, help="Of the web page.")
+@click.option("--profile", help="Of new collections: classic, visual (default) or text.")
+@click.option("--models", type=PATH, help="A folder of model weights, instead of a download.")
 def up(
-    folder: Annotated[
-        Path | None, typer.Argument(exists=True, file_okay=False, help="A folder to index.")
-    ] = None,
-    data_dir: Annotated[
-        Path, typer.Option(envvar="LOOKALIKE_DATA_DIR", help="Where collections are kept.")
-    ] = platformdirs.user_data_path("lookalike"),  # noqa: B008
-    port: Annotated[int, typer.Option(min=1, max=65535, help="Of the gRPC API.")] = 50051,
-    web_port: Annotated[int, typer.Option(min=1, max=65535, help="Of the web page.")] = 8080,
-    profile: Annotated[
-        str | None, typer.Option(help="Of new collections: classic, visual (default) or text.")
-    ] = None,
-    models: Annotated[
-        Path | None, typer.Option(help="A folder of model weights, instead of a download.")
-    ] = None,
+    folder: Path | None,
+    data_dir: Path,
+    port: int,
+    web_port: int,
+    profile: str | None,
+    models: Path | None,
 ) -> None:
     """Start Lookalike on this machine, for you alone, until Ctrl-C."""
     from lookalike_services.cli.local.stack import running_stack
@@ -49,16 +57,16 @@ def up(
         prepare_profile(settings, settings.profile)
         # The page's key is printed, so it lasts only for this run.
         key, page_key = _owners_key(), secrets.token_urlsafe(24)
-        typer.echo("Starting. The first start compiles for this machine and takes longer.")
+        click.echo("Starting. The first start compiles for this machine and takes longer.")
         with running_stack(
-            settings, data_dir.absolute(), (port, web_port), [key, page_key], typer.echo
+            settings, data_dir.absolute(), (port, web_port), [key, page_key], click.echo
         ):
-            typer.echo(f"API:      127.0.0.1:{port}\nData:     {data_dir}")
-            typer.echo(f"Web page: http://127.0.0.1:{web_port}/#key={page_key}")
+            click.echo(f"API:      127.0.0.1:{port}\nData:     {data_dir}")
+            click.echo(f"Web page: http://127.0.0.1:{web_port}/#key={page_key}")
             if folder:
                 with Client(f"127.0.0.1:{port}", api_key=key) as client:
                     _index_and_show(client, folder, profile)
-            typer.echo("Serving until Ctrl-C.")
+            click.echo("Serving until Ctrl-C.")
             while True:
                 signal.pause()
 
