@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lookalike.internal.v1.retriever_pb2 import SearchRequest, SearchResponse
-from lookalike.v1.search_pb2 import VOTING_PAPER, VOTING_UNSPECIFIED, Vote
+from lookalike.v1.search_pb2 import VOTING_PAPER, VOTING_UNSPECIFIED, Hit
 from lookalike_services import limits
 from lookalike_services.arrays import Floats, Rows
 from lookalike_services.orchestrator.electorate import empty_collection
@@ -43,18 +43,17 @@ class Round:
         if request.with_vectors and len(self.order):
             self._rerank()
 
-    def votes(self, position: int) -> list[Vote]:
+    def explain(self, position: int, hit: Hit) -> None:
+        """Gives a hit each classifier's term of Eq. 1."""
         terms = (
             table[:, position].tolist() for table in (self._errors, self._layers, self._shares)
         )
-        return [
-            Vote(
+        for name, weight, depth, error, layer, share in zip(
+            self._names, self._weights, self._depths, *terms, strict=True
+        ):
+            hit.votes.add(
                 classifier=name, weight=weight, layers=depth, error=error, layer=layer, share=share
             )
-            for name, weight, depth, error, layer, share in zip(
-                self._names, self._weights, self._depths, *terms, strict=True
-            )
-        ]
 
     def _rerank(self) -> None:
         pool = self.order

@@ -34,7 +34,7 @@ class Search(SearchServiceServicer):
         collection = self._store.collections.get(request.collection)
         ranking = rank(self._backend.retrievers, Query(self._backend, collection, request))
         reply = messages.SearchResponse()
-        hits: list[messages.Hit] = []
+        hits = reply.hits
         places: list[int] = []
         rest = islice(enumerate(ranking), start, limits.RESULT_DEPTH)
         # An image may be deleted after it was ranked; the next one then takes its place.
@@ -43,13 +43,11 @@ class Search(SearchServiceServicer):
             for place, (image_id, score, counted, position) in page:
                 reply.generation = counted.generation
                 if image := images.get(image_id):
-                    hits.append(
-                        messages.Hit(image=image, score=score, votes=counted.votes(position))
-                    )
+                    counted.explain(position, hits.add(image=image, score=score))
                     places.append(place)
-        reply.hits.extend(sent := first_reply(hits))
-        may_continue = len(sent) < len(hits) or len(hits) == size
-        if may_continue and (following := places[len(sent) - 1] + 1) < limits.RESULT_DEPTH:
+        del hits[len(first_reply(hits)) :]
+        may_continue = len(hits) < len(places) or len(hits) == size
+        if may_continue and (following := places[len(hits) - 1] + 1) < limits.RESULT_DEPTH:
             reply.next_page_token = str(following)
         return reply
 

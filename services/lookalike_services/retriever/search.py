@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lookalike.internal.v1.retriever_pb2 import Kinds, SearchRequest, SearchResponse, Vectors
+from lookalike.internal.v1.retriever_pb2 import Kinds, SearchRequest, SearchResponse
 from lookalike.v1.metadata_pb2 import Condition, Value
 from lookalike.v1.search_pb2 import VOTING_PAPER
 from lookalike_services.arrays import Floats, Mask
-from lookalike_services.fields import Feature, unpack
+from lookalike_services.fields import unpack
 from lookalike_services.metadata import value_of
 from lookalike_services.retriever.candidates import (
     Scope,
@@ -76,13 +76,8 @@ def _passed(shard: Shard, request: SearchRequest) -> Mask | None:
 
 
 def _aim(classifier: Classifier, request: SearchRequest) -> Floats:
-    like, unlike, words = (
-        _stacked(examples, classifier.feature)
-        for examples in (request.like, request.unlike, [request.words])
-    )
-    return classifier.calibration.aim(like, unlike, words[0] if len(words) else None)
-
-
-def _stacked(examples: Iterable[Vectors], feature: Feature) -> Floats:
-    packed = (example.by_classifier.get(feature.name) for example in examples)
-    return unpack([vector for vector in packed if vector], feature.dimensions)
+    name, size = classifier.feature.name, classifier.feature.dimensions
+    examples = [each.by_classifier[name] for each in (*request.like, *request.unlike)]
+    vectors, words = unpack(examples, size), request.words.by_classifier.get(name)
+    like, unlike = vectors[: len(request.like)], vectors[len(request.like) :]
+    return classifier.calibration.aim(like, unlike, unpack([words], size)[0] if words else None)

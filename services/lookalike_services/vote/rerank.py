@@ -33,8 +33,8 @@ def _links(similarities: Floats) -> Floats:
     """A symmetric graph that ties each image to its nearest, the more strongly the nearer."""
     first_stranger = max(len(similarities) - NEIGHBOURS - 2, 0)
     strangers = np.partition(similarities, first_stranger, axis=1)[:, first_stranger, None]
-    leads = (similarities - (strangers + ROUNDING)).clip(min=0)
-    links = leads * np.square(np.square(similarities.clip(min=0)))
+    links = np.maximum(similarities - (strangers + ROUNDING), 0)
+    links *= np.square(np.square(np.maximum(similarities, 0)))
     np.fill_diagonal(links, 0)
     links *= _inverse_root_degrees(links)[:, None]  # or dense clusters would outweigh sparse ones
     return np.asarray(links + links.T, np.float32)
