@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lookalike_services.errors import ServiceError, StartError
+from lookalike_services.starting import loading_for_good
 
 if TYPE_CHECKING:
     from lookalike_services.runtime.settings import Settings
@@ -31,18 +32,22 @@ def serve(role: str, flags: Sequence[str]) -> None:
     """Run one service. `lookalike serve ROLE --help` lists its settings."""
     # Calls run side by side, so threads within one would only compete. Set before NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from lookalike_services.runtime import server
-    from lookalike_services.runtime.logs import configure_logs
+    module = "web.server" if role == "web" else f"{role}.servicer"
+    with loading_for_good():
+        from lookalike_services.runtime import server
+        from lookalike_services.runtime.logs import configure_logs
+
+        service = import_module(f"lookalike_services.{module}")
 
     with start_errors_shown():
         settings = read_settings(_cli_parse_args=list(flags))
         settings.listen = settings.listen or f"127.0.0.1:{PORTS[role]}"
         configure_logs(role, settings.log_level)
         if role == "web":
-            import_module("lookalike_services.web.server").run(settings)
+            service.run(settings)
         else:
-            endpoints = import_module(f"lookalike_services.{role}.servicer").endpoints
-            server.serve(settings, lambda: endpoints(settings), public=role == "orchestrator")
+            is_public = role == "orchestrator"
+            server.serve(settings, lambda: service.endpoints(settings), public=is_public)
 
 
 @click.command

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from lookalike_services.errors import Reason, ServiceError
 from lookalike_services.runtime.logs import log
+from lookalike_services.starting import loading_for_good
 
 Result = TypeVar("Result")
 Task = Callable[[int], Result]  # picklable; takes the number of threads that it may use
@@ -130,7 +131,8 @@ def _work(pipe: Connection, threads: int, niceness: int) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         # Warms up first, or a busy machine would keep the service from becoming ready.
-        pipe.send(_outcome(pipe.recv(), threads))
+        with loading_for_good():
+            pipe.send(_outcome(pipe.recv(), threads))
         os.nice(niceness)
         while True:
             pipe.send(_outcome(pipe.recv(), threads))
