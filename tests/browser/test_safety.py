@@ -105,13 +105,14 @@ def test_other_sites_get_nothing_even_from_a_server_without_keys(page, serve_web
         other_site.shutdown()
     outcomes = page.evaluate(
         """([url, body]) => Promise.all([{mode: "no-cors"}, {headers: {Authorization: "Bearer x"}}]
-          .map(how => fetch(url, {method: "POST", body, ...how}).then(r => r.status, () => 0)))""",
+          .map(how => fetch(url, {method: "POST", body, ...how}).then(r => r.type, () => "no")))""",
         [f"http://127.0.0.1:{port}/api/DeleteCollection", json.dumps({"collection": photos.name})],
     )
-    assert outcomes == [0, 0]
+    assert outcomes == ["no", "no"]
     assert photos.count() == 1
     assert post(port, "ListCollections") is None
-    assert post(port, "ListCollections", Host=f"rebound.example:{port}") == "KEY_REQUIRED"
+    for name in ("rebound.example", "unix"):
+        assert post(port, "ListCollections", Host=f"{name}:{port}") == "KEY_REQUIRED"
 
 
 @pytest.mark.parametrize(

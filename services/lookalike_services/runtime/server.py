@@ -17,12 +17,13 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
+from lookalike.keys import is_loopback
 from lookalike_services import limits
 from lookalike_services.errors import ServiceError, StartError
 from lookalike_services.runtime.calls import CallInterceptor
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log
-from lookalike_services.runtime.settings import Settings, is_local
+from lookalike_services.runtime.settings import Settings
 
 # A request is read only once a thread takes it, so threads bound the memory and the rest wait.
 THREADS = 16
@@ -48,7 +49,7 @@ def serve(settings: Settings, load: Callable[[], Sequence[Endpoint]], *, public:
     keys = (
         Keys(settings.api_keys, settings.read_only_keys) if public else Keys(settings.internal_key)
     )
-    if not keys and not is_local(settings.listen):
+    if not (keys or settings.listen.startswith("unix:") or is_loopback(settings.listen)):
         setting = "LOOKALIKE_API_KEYS" if public else "LOOKALIKE_INTERNAL_KEY"
         raise StartError(f"to listen on {settings.listen}, beyond this machine, set {setting}")
     # A short call should not wait Python's usual 5 ms for each turn beside a long one.
@@ -60,7 +61,7 @@ def serve(settings: Settings, load: Callable[[], Sequence[Endpoint]], *, public:
     probes = _start_probes(settings, status)
     server = _start(settings, _once_storage_answers(load), keys, status, public)
 
-    gc.freeze()  # or each full collection would walk all the libraries, while calls wait
+    gc.freeze()  # or each full collection would walk all that was loaded, while calls wait
     stop_signals = _catch_stop_signals()
     status.set("", HealthCheckResponse.SERVING)
     log.info("serving", address=settings.listen)

@@ -1,6 +1,5 @@
 """A service's settings, from flags or from LOOKALIKE_* variables, checked at start."""
 
-import ipaddress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -11,17 +10,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from lookalike_services.classifiers import PROFILES
 
 SHORTEST_KEY = 16
-
-
-def is_local(address: str) -> bool:
-    """Whether only this machine can reach a HOST:PORT or unix:PATH."""
-    host = address.rpartition(":")[0].strip("[]")
-    if address.startswith("unix:") or host == "localhost":
-        return True
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Settings(BaseSettings):

@@ -4,8 +4,8 @@ import re
 
 from starlette.requests import Request
 
+from lookalike.keys import is_loopback
 from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.runtime.settings import is_local
 from lookalike_services.web.api import Api
 
 
@@ -38,6 +38,5 @@ class Gate:
 
 def _stays_on_this_machine(http: Request) -> bool:
     """A site that points its own name at 127.0.0.1 gives itself away by the Host header."""
-    named = re.sub(r":\d+$", "", http.headers.get("host", ""))
     caller = http.client.host if http.client else ""
-    return is_local(f"{named}:0") and is_local(f"{caller}:0")
+    return is_loopback(http.headers.get("host", "")) and is_loopback(f"[{caller}]")
