@@ -90,13 +90,14 @@ def test_redis_keeps_its_data_below_its_pods_limit(release):
     assert redis["args"][redis["args"].index("--maxmemory") + 1] == "600mb"
 
 
-def test_an_external_redis_and_ones_own_keys_replace_the_charts(release):
-    external = {"url": "rediss://redis:6379", "cluster": True, "caSecret": "redis-ca"}
+@pytest.mark.parametrize(("url", "joint"), [("rediss://redis", "?"), ("rediss://redis?db=0", "&")])
+def test_an_external_redis_and_ones_own_keys_replace_the_charts(release, url, joint):
+    external = {"url": url, "cluster": True, "caSecret": "redis-ca"}
     release.apply(keysSecret="mine", redis={"external": external})
     [pod, _] = [pod["spec"] for pod in release.pods(9) if component(pod) == "learner"]
     [learner] = pod["containers"]
     settings = {each["name"]: each.get("value") or each["valueFrom"] for each in learner["env"]}
-    assert settings["LOOKALIKE_REDIS_URL"] == "rediss://redis:6379?ssl_ca_certs=/redis/ca.crt"
+    assert settings["LOOKALIKE_REDIS_URL"] == f"{url}{joint}ssl_ca_certs=/redis/ca.crt"
     assert settings["LOOKALIKE_REDIS_CLUSTER"] == "true"
     assert settings["LOOKALIKE_INTERNAL_KEY"]["secretKeyRef"]["name"] == "mine"
     assert "/redis" in [mount["mountPath"] for mount in learner["volumeMounts"]]

@@ -18,7 +18,7 @@
 {{ include "lookalike.secretVariable" (list "LOOKALIKE_INTERNAL_KEY" $keys "internal-key") }}
 {{- if $external.url }}
 - name: LOOKALIKE_REDIS_URL
-  value: "{{ $external.url }}{{ if $external.caSecret }}?ssl_ca_certs=/redis/ca.crt{{ end }}"
+  value: "{{ $external.url }}{{ if $external.caSecret }}{{ contains "?" $external.url | ternary "&" "?" }}ssl_ca_certs=/redis/ca.crt{{ end }}"
 - { name: LOOKALIKE_REDIS_CLUSTER, value: {{ quote $external.cluster }} }
 {{- with $external.passwordSecret }}
 {{ include "lookalike.secretVariable" (list "LOOKALIKE_REDIS_PASSWORD" . "password") }}
