@@ -11,7 +11,7 @@ from lookalike_services.classifiers import PAPER
 from lookalike_services.extractor.decoding import decode
 from lookalike_services.extractor.features import lbp, wavelet
 from lookalike_services.extractor.picture import SMALL_SIDE
-from tests.benchmarks.measuring import p50, print_table
+from tests.benchmarks.measuring import p50_in_turns, print_table
 from tests.benchmarks.photos import real_photos
 
 FEATURES = [import_module(f"lookalike_services.extractor.features.{name}") for name in PAPER]
@@ -52,6 +52,6 @@ if __name__ == "__main__":
         ("8 MP", real_photos("camera") * 7),
     ):
         photos = [file.read_bytes() for file in files]
-        theirs, own = p50(usual, photos), p50(ours, photos)
+        theirs, own = p50_in_turns([usual, ours], photos)
         rows.append((name, theirs, own, theirs / own))
     print_table(["Six features", "Peer, ms", "Lookalike, ms", "Times as fast"], rows)

@@ -8,6 +8,8 @@ import numpy as np
 
 from tests.stack import Stack
 
+TURNS = 10
+
 
 @contextmanager
 def fresh_stack(profile):
@@ -29,6 +31,16 @@ def latencies(call, inputs):
 
 def p50(call, inputs):
     return float(np.median(latencies(call, inputs)))
+
+
+def p50_in_turns(calls, inputs):
+    """Each call's p50. They take turns, so that a slow minute of the machine falls on all."""
+    waits = [[] for _ in calls]
+    for turn in range(min(TURNS, len(inputs))):
+        for call, own in zip(calls, waits, strict=True):
+            time.sleep(0.2)  # until the threads of the one before have stopped spinning
+            own.extend(latencies(call, inputs[turn::TURNS]))
+    return np.median(waits, axis=1).tolist()
 
 
 def print_table(header, rows):

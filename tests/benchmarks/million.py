@@ -1,17 +1,22 @@
 """Search by id among supplied vectors, as a whole call, beside an exact scan in process."""
 
 import argparse
+from functools import partial
 
 import numpy as np
 
 from lookalike import NewImage
 from tests.benchmarks.embeddings import invent, real_embeddings
-from tests.benchmarks.measuring import fresh_stack, p50, print_table, seconds
+from tests.benchmarks.measuring import fresh_stack, p50_in_turns, print_table, seconds
+
+
+def search(points, vote, row):
+    return {int(hit.id) for hit in points.search(id=str(row), vote=vote).hits}
 
 
 def main(size):
     vectors = invent(real_embeddings(), size)
-    queries = np.random.default_rng(0).choice(size, 200, replace=False).tolist()
+    queries = np.random.default_rng(0).choice(size, 500, replace=False).tolist()
 
     def scan(row):
         return set(np.argpartition(vectors @ vectors[row], -11)[-11:].tolist()) - {row}
@@ -22,16 +27,12 @@ def main(size):
             NewImage(str(row), vectors={"mine": vector}) for row, vector in enumerate(vectors)
         )
         loading = seconds(points.add_many, entries) + seconds(points.train)
-        exact = p50(scan, queries[:50])
+        searches = {vote: partial(search, points, vote) for vote in ("default", "plain")}
+        exact, *ours = p50_in_turns([scan, *searches.values()], queries)
         rows = []
-        for vote in ("default", "plain"):
-
-            def search(row, vote=vote):
-                return {int(hit.id) for hit in points.search(id=str(row), vote=vote).hits}
-
-            ours = p50(search, queries)
-            shared = float(np.mean([len(search(row) & scan(row)) / 10 for row in queries]))
-            rows.append((vote, ours, exact, exact / ours, shared))
+        for (vote, found), wait in zip(searches.items(), ours, strict=True):
+            shared = float(np.mean([len(found(row) & scan(row)) / 10 for row in queries]))
+            rows.append((vote, wait, exact, exact / wait, shared))
         header = "Lookalike p50, ms", "NumPy p50, ms", "Times as fast", "Of the exact 10 found"
         print_table([f"Vote, {size:,} vectors", *header], rows)
         redis = stack.redis().info("memory")["used_memory"]

@@ -12,7 +12,9 @@ import numpy as np
 
 from lookalike.v1.search_pb2 import Example, SearchRequest
 from lookalike.v1.search_pb2_grpc import SearchServiceStub
-from tests.benchmarks.measuring import fresh_stack, p50, print_table, seconds
+from tests.benchmarks.embeddings import real_embeddings
+from tests.benchmarks.hnsw import qdrant_edge
+from tests.benchmarks.measuring import fresh_stack, p50, p50_in_turns, print_table, seconds
 from tests.benchmarks.peer import Peer
 from tests.benchmarks.photos import real_photos
 from tests.conftest import DATA
@@ -20,14 +22,19 @@ from tests.conftest import DATA
 LOAD_SECONDS = 6
 
 
-def peer_search(size):
+def peer_searches(size):
+    """The peer's pipeline, ending in an exact search by faiss, and in one by Qdrant's HNSW."""
     peer, exact = Peer(), faiss.IndexFlatIP(384)
-    exact.add(np.random.default_rng(0).random((size, 384), np.float32))  # any values take as long
-    return lambda data: exact.search(peer.embed(io.BytesIO(data))[None], 10)
+    exact.add(vectors := real_embeddings()[:size])
+    nearest, _ = qdrant_edge(vectors)
+    return (
+        lambda data: exact.search(peer.embed(io.BytesIO(data))[None], 10),
+        lambda data: nearest(peer.embed(io.BytesIO(data)), 64),
+    )
 
 
 def through_each_interface(stack, photos, ids):
-    usual = peer_search(len(ids))
+    peers = peer_searches(len(ids))
     stub = SearchServiceStub(grpc.insecure_channel(stack.address))
 
     def raw(**example):
@@ -35,16 +42,16 @@ def through_each_interface(stack, photos, ids):
         stub.Search(request, metadata=[("authorization", f"Bearer {stack.key}")])
 
     for name, files in (
-        ("A new small photo", real_photos("msrc_v2")[::6]),
-        ("A new 8 MP photo", sorted((DATA / "camera").glob("*.jpg")) * 10),
+        ("A new small photo", real_photos("msrc_v2")[::2]),
+        ("A new 8 MP photo", sorted((DATA / "camera").glob("*.jpg")) * 20),
     ):
         images = [file.read_bytes() for file in files]
-        theirs, ours = p50(usual, images), p50(photos.search, images)
-        command = p50(lambda file: stack.run("search", file, check=True), files[:7])
-        yield name, ours, p50(lambda data: raw(data=data), images), command, theirs, theirs / ours
-    command = p50(lambda each: stack.run("search", "--id", each, check=True), ids[:7])
-    ours = p50(lambda each: photos.search(id=each), ids)
-    yield "By id", ours, p50(lambda each: raw(id=each), ids), command, "", ""
+        sdk, bare, *theirs = p50_in_turns([photos.search, lambda d: raw(data=d), *peers], images)
+        command = p50(lambda file: stack.run("search", file, check=True), files[:15])
+        yield name, sdk, bare, command, *theirs, min(theirs) / sdk
+    by_id = p50_in_turns([lambda each: photos.search(id=each), lambda each: raw(id=each)], ids)
+    command = p50(lambda each: stack.run("search", "--id", each, check=True), ids[:15])
+    yield "By id", *by_id, command, "", "", ""
 
 
 def under_load(search, inputs, clients, keep_going=None):
@@ -92,8 +99,17 @@ def main():
         photos = client.create_collection("default")
         photos.index(DATA / "corel1k")
         ids = [image.id for image in photos.images()]
-        header = "Query, p50 in ms", "SDK", "Raw gRPC", "Command line", "Peer", "SDK, times as fast"
-        print_table(header, list(through_each_interface(stack, photos, ids)))
+        header = (
+            "Query, p50 in ms",
+            "SDK",
+            "Raw gRPC",
+            "Command line",
+            "Peer, faiss",
+            "Peer, Qdrant",
+        )
+        print_table(
+            [*header, "SDK, times as fast"], list(through_each_interface(stack, photos, ids))
+        )
         header = "Query", "Clients", "p50, ms", "p99, ms", "Calls a second"
         print_table(header, list(loads(client, photos, ids)))
         stack.stop()
