@@ -4,12 +4,14 @@ import asyncio
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import platformdirs
 import pytest
 import rattler
 from filelock import FileLock
 
+ROOT = Path(__file__).parents[1]
 CACHE = platformdirs.user_cache_path("lookalike-tests")
 
 

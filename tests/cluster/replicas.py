@@ -135,3 +135,7 @@ class Replicas:
             for replica in self[request.q.qname.label[0].decode()]:
                 reply.add_answer(RR(request.q.qname, rdata=A(replica.host)))
         return reply
+
+
+def total(replicas, metric, **labels):
+    return sum(replica.metric(metric, **labels) for replica in replicas)

@@ -15,6 +15,7 @@ from lookalike.v1.search_pb2 import Example, SearchRequest
 from lookalike.v1.search_pb2_grpc import SearchServiceStub
 from lookalike_services.store.keys import content_keys
 from tests.cluster.deployment import KEY, Deployment, sending
+from tests.cluster.replicas import total
 from tests.pictures import picture
 from tests.stack import eventually
 
@@ -33,7 +34,7 @@ def events_of(replicas, request_id):
 def test_metrics_count_calls_latency_and_cache_hits(cluster, pictures):
     def read():
         return [
-            sum(replica.metric(metric, **labels) for replica in cluster[name])
+            total(cluster[name], metric, **labels)
             for name, metric, labels in (
                 ("orchestrator", "lookalike_calls_total", {"method": SEARCH, "code": "OK"}),
                 ("orchestrator", "lookalike_call_seconds_count", {"method": SEARCH}),

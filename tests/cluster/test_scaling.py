@@ -6,6 +6,7 @@ from statistics import mean
 
 from lookalike import NewImage
 from tests.cluster.deployment import use_every_service
+from tests.cluster.replicas import total
 from tests.pictures import picture
 from tests.stack import eventually
 
@@ -17,10 +18,6 @@ def precision_at_5(photos):
 
     with ThreadPoolExecutor(2) as pool:
         return 100 * mean(pool.map(share_from_its_folder, photos.images()))
-
-
-def total(replicas, metric, **labels):
-    return sum(replica.metric(metric, **labels) for replica in replicas)
 
 
 def test_two_shards_are_as_precise_as_one_process(cluster, data):

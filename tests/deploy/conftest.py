@@ -1,14 +1,13 @@
 import json
 import shutil
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.deploy.kubernetes import ControlPlane, Release
-from tests.tools import from_conda_forge, run
+from tests.tools import ROOT, from_conda_forge, run
 
-DOCKER = Path(__file__).parents[2] / "docker"
+DOCKER = ROOT / "docker"
 
 
 @pytest.fixture(scope="session")

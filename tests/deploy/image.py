@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.tools import CACHE, from_debian, run
+from tests.tools import CACHE, ROOT, from_debian, run
 
-ROOT = Path(__file__).parents[2]
 TRUSTED = "/etc/ssl/certs/ca-certificates.crt"
 
 

@@ -4,13 +4,12 @@ import json
 import os
 import secrets
 import subprocess
-from pathlib import Path
 
 from tests.certificates import write_certificates
 from tests.stack import eventually, free_port
-from tests.tools import from_conda_forge, run
+from tests.tools import ROOT, from_conda_forge, run
 
-CHART = Path(__file__).parents[2] / "docker" / "helm"
+CHART = ROOT / "docker" / "helm"
 VERSION = "1.34.*"
 
 

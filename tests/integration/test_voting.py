@@ -78,6 +78,7 @@ def test_by_chooses_the_voters_and_their_weights(shop):
     assert {
         vote.classifier for vote in shop.search(id="001", by=["colour"]).hits[0].votes
     } <= colours
+    assert shop.search(id="001", by=["color"]) == shop.search(id="001", by=["colour"])
 
 
 def test_group_by_gives_one_hit_for_each_other_product(shop):

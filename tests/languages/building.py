@@ -5,9 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.tools import from_debian, run
+from tests.tools import ROOT, from_debian, run
 
-ROOT = Path(__file__).parents[2]
 LEFTOVERS = shutil.ignore_patterns("generated", "node_modules", "dist")
 
 

@@ -4,9 +4,8 @@ import json
 import os
 import re
 
-from tests.languages.building import ROOT
 from tests.pictures import picture
-from tests.tools import run
+from tests.tools import ROOT, run
 
 
 def test_the_documented_calls_work(tools, stack, tmp_path):

@@ -9,8 +9,8 @@ import pytest
 from tests import tools
 from tests.pictures import write_pictures
 from tests.stack import Stack
+from tests.tools import ROOT
 
-ROOT = Path(__file__).parents[2]
 UV = ROOT / ".tools" / "uv" / "bin" / "uv"
 PACKAGES = {"lookalike": ROOT / "clients" / "python", "lookalike_services": ROOT / "services"}
 

@@ -1,11 +1,11 @@
 import re
-from pathlib import Path
 
 from lookalike_services.errors import Reason
+from tests.tools import ROOT
 
 
 def test_the_contract_lists_every_reason_under_its_status_code():
-    contract = (Path(__file__).parents[2] / "protos/lookalike/v1/errors.proto").read_text()
+    contract = (ROOT / "protos/lookalike/v1/errors.proto").read_text()
     documented = {}
     for code, rest in re.findall(r"^//   ([A-Z_]*) +([A-Z].*)$", contract, re.MULTILINE):
         current = code or list(documented.values())[-1]

@@ -2,12 +2,12 @@
 
 import inspect
 import re
-from pathlib import Path
 
 import lookalike
 from lookalike import Client, Collection
+from tests.tools import ROOT
 
-MANUAL = Path(__file__).parents[2] / "docs" / "python.md"
+MANUAL = ROOT / "docs" / "python.md"
 
 
 def test_the_manual_has_every_public_name():

@@ -58,7 +58,7 @@ class ConceptCalls(ImageCalls):
         rules: str | None = None,
         start_over: bool = False,
     ) -> pb.Concept:
-        """Creates a concept, or adds to its examples and learns it again.
+        """Creates a concept, or changes its examples and learns it again.
 
         An example is an id, a file's bytes, or the path of a file or folder. A str that is both
         an id and a path counts as the id. With `rules`, the tree becomes exactly those.
