@@ -43,5 +43,6 @@ def main(size):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=1_000_000)
-    main(parser.parse_args().size)
+    parser.add_argument("sizes", type=int, nargs="*", default=[50_000, 1_000_000])
+    for size in parser.parse_args().sizes:
+        main(size)
