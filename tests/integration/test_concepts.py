@@ -216,5 +216,5 @@ def test_the_command_line_teaches_edits_finds_and_deletes(stack, photos, monkeyp
     assert "Yes: blue is" in concept("explain", "c", "--id", "blue/00").stdout
     assert json.loads(concept("list", "--json").stdout)["concepts"][0]["yes_count"] == 2
     assert concept("delete", "c", input="n\n").returncode == 1
-    concept("delete", "c", input="y\n")
+    assert json.loads(concept("delete", "c", "--json", input="y\n").stdout) == {"deleted": "c"}
     assert not photos.concepts()

@@ -131,7 +131,7 @@ def edit(
 @group.command
 @name_argument
 @where_option
-@click.option("--min-probability", default=0.5, help="0 ranks every image.")
+@click.option("--min-probability", type=float, help="Default: 0.5. 0 ranks every image.")
 @click.option("--limit", "-n", type=int, help="Default: all.")
 @format_option
 @json_option
@@ -140,7 +140,7 @@ def find(
     photos: Collection,
     name: str,
     where: Sequence[str],
-    min_probability: float,
+    min_probability: float | None,
     limit: int | None,
     format: Format,
     as_json: bool,
@@ -190,13 +190,17 @@ def list_concepts(photos: Collection, as_json: bool) -> None:
 @group.command
 @name_argument
 @yes_option
+@json_option
 @pass_collection
-def delete(photos: Collection, name: str, yes: bool) -> None:
+def delete(photos: Collection, name: str, yes: bool, as_json: bool) -> None:
     """Delete a concept with its examples."""
     if not yes:
         confirm(f"Delete {name!r}, with {counted(len(photos.concept(name).marks), 'example')}?")
     photos.delete_concept(name)
-    say(f"Deleted the concept {name!r}.")
+    if as_json:
+        print_json({"deleted": name})
+    else:
+        say(f"Deleted the concept {name!r}.")
 
 
 def _print_concept(concept: Concept, as_json: bool = False) -> None:

@@ -50,7 +50,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def confirm(question: str, flag: str = "--yes") -> None:
+def confirm(question: str) -> None:
     """Returns only if the user agrees."""
     try:
         agreed = click.confirm(safe(question), err=True)
@@ -58,7 +58,7 @@ def confirm(question: str, flag: str = "--yes") -> None:
         agreed = False
         note("")
     if not agreed:
-        note(f"Nothing was changed. Give {flag} to go ahead without being asked.")
+        note("Nothing was changed. Give --yes to go ahead without being asked.")
         sys.exit(1)
 
 

@@ -1,7 +1,7 @@
 """The Growing Hierarchical Self-Organizing Map, and a nearest-neighbour index on its leaves."""
 
-from lookalike_services.retriever.ghsom.index import LeafIndex, Survey, warm_up
+from lookalike_services.retriever.ghsom.index import LeafIndex, warm_up
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom
 from lookalike_services.retriever.ghsom.training import sample_size, train
 
-__all__ = ["NONE", "Ghsom", "LeafIndex", "Survey", "sample_size", "train", "warm_up"]
+__all__ = ["NONE", "Ghsom", "LeafIndex", "sample_size", "train", "warm_up"]

@@ -51,9 +51,6 @@ class LeafIndex:
         slots, chosen = self._shelves.slots, self._shelves.locate(rows)
         return Quantized(slots.codes[chosen], slots.scales[chosen])
 
-    def vectors(self, rows: Rows) -> Floats:
-        return self.codes(rows).floats()
-
     def similarities(self, query: Floats, rows: Rows) -> Floats:
         return self._compare(query, self._shelves.locate(rows))
 
