@@ -28,10 +28,9 @@ def log_covariance(measurements: Sequence[Floats]) -> Floats:
     Covariances lie on a curved surface. Their logarithms can be compared as plain vectors.
     """
     table = np.array([*measurements, *PLACES]).reshape(-1, CELLS * CELLS)
-    means = table.mean(axis=1)
-    table -= means[:, None]
-    variances, axes = np.linalg.eigh(table @ table.T / (CELLS * CELLS - 1))
+    variances, axes = np.linalg.eigh(np.cov(table))
     logarithm = (axes * np.log((variances + NOISE_VARIANCE) / USUAL_VARIANCE)) @ axes.T
     above = logarithm[~np.tri(len(table), dtype=bool)]
-    diagonal = logarithm.diagonal() / 2**0.5  # each entry above it stands for two
-    return np.concatenate([above, diagonal, means[: len(measurements)]], dtype=np.float32)
+    means = table[: len(measurements)].mean(axis=1)
+    # Each entry above the diagonal stands for two.
+    return np.concatenate([above, logarithm.diagonal() / 2**0.5, means], dtype=np.float32)
