@@ -48,6 +48,17 @@ def all_fields(collection: CollectionRecord) -> list[str]:
     return [FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, *vector_fields(collection).values()]
 
 
+def example_features(collection: CollectionRecord) -> dict[str, Feature]:
+    """Those that concepts learn from: all but the built-in ones of no weight."""
+    features = features_of(collection).items()
+    return {name: each for name, each in features if not each.field or CLASSIFIERS[name].weight}
+
+
+def example_fields(collection: CollectionRecord) -> list[str]:
+    """The content that a concept keeps of each example."""
+    return [SUMMARY, *(each.field for each in example_features(collection).values() if each.field)]
+
+
 def pack(vector: ArrayLike) -> bytes:
     return np.asarray(vector, "<f2").tobytes()
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from lookalike.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
 from lookalike_services.arrays import Floats, Mask, Pixels, Rows
-from lookalike_services.fields import SUMMARY, features_of
+from lookalike_services.fields import SUMMARY, example_features, example_fields
 from lookalike_services.learner.measures import SIDE
 from lookalike_services.rows import RowNumbers, grown
-from lookalike_services.store.concepts import example_fields
 from lookalike_services.store.images import Entry
 
 _BLANK = np.zeros((3, SIDE, SIDE), np.uint8)
@@ -19,11 +18,7 @@ class Gallery:
     def __init__(self, collection: CollectionRecord) -> None:
         self.collection = collection
         self.fields = example_fields(collection)
-        self.features = {
-            name: each
-            for name, each in features_of(collection).items()
-            if each.field is None or each.field in self.fields
-        }
+        self.features = example_features(collection)
         self.rows = RowNumbers()
         self.changes = 0
         self._summaries = np.zeros((0, *_BLANK.shape), np.uint8)

@@ -56,11 +56,8 @@ class Learner(service.LearnerServiceServicer):
             def learn(old: ConceptRecord | None) -> ConceptRecord:
                 return self._learn(old, subject, gallery, validate=True)
 
-            def change(old: ConceptRecord | None) -> ConceptRecord | None:
-                return None if (new := learn(old)) is old else new
-
             concepts, place = self._store.concepts, (subject.collection, subject.concept)
-            record = concepts.update(*place, change) if request.save else None
+            record = concepts.update(*place, learn) if request.save else None
             return messages.TeachResponse(
                 concept=describe(record or learn(concepts.find(*place)), gallery)
             )

@@ -8,9 +8,9 @@ from lookalike.v1 import concepts_pb2 as messages
 from lookalike.v1.concepts_pb2 import Attributes, Lesson, Mark
 from lookalike_services import limits
 from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.fields import example_fields
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.checks import check_id, invalid, unknown_image
-from lookalike_services.store.concepts import example_fields
 
 Request = (
     messages.TeachConceptRequest

@@ -4,9 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 
 from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, ExampleRecord
-from lookalike_services.classifiers import CLASSIFIERS
 from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.fields import SUMMARY, features_of
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import collection_keys
 
@@ -19,13 +17,6 @@ return 1
 
 # Takes the stored record, if any, and returns the one to store, if any. May run again.
 Edit = Callable[[ConceptRecord | None], ConceptRecord | None]
-
-
-def example_fields(collection: CollectionRecord) -> list[str]:
-    """The content that concepts learn from, and keep of each example."""
-    features = features_of(collection).values()
-    voting = (each.field for each in features if each.field and CLASSIFIERS[each.name].weight)
-    return [SUMMARY, *voting]
 
 
 def unknown_concept(collection: CollectionRecord, name: str) -> ServiceError:
@@ -44,11 +35,12 @@ class ConceptStore:
         return _parse(self._database.run("HGET", _key(collection), name))
 
     def update(self, collection: CollectionRecord, name: str, edit: Edit) -> ConceptRecord | None:
-        """Applies `edit` atomically, and returns its result."""
+        """Applies `edit` atomically, and returns its result. Only a change is written."""
         while True:
             before = self._database.run("HGET", _key(collection), name) or b""
-            if (new := edit(_parse(before))) is None:
-                return None
+            new = edit(_parse(before))
+            if new is None or new == _parse(before):
+                return new
             digest = hashlib.sha1(before, usedforsecurity=False).hexdigest()
             swap = script(_SWAP, [_key(collection)], name, digest, new.SerializeToString())
             if self._database.run(*swap):
