@@ -111,7 +111,7 @@ def test_other_sites_get_nothing_even_from_a_server_without_keys(page, serve_web
     assert outcomes == ["no", "no"]
     assert photos.count() == 1
     assert post(port, "ListCollections") is None
-    for name in ("rebound.example", "unix"):
+    for name in ("rebound.example", "unix", "localhost,localhost"):
         assert post(port, "ListCollections", Host=f"{name}:{port}") == "KEY_REQUIRED"
 
 

@@ -25,9 +25,13 @@ def default_key(target: str) -> str:
 
 def is_loopback(target: str) -> bool:
     """Whether a gRPC target, such as HOST:PORT or ipv4:A:1,B:2, names this machine alone."""
-    addresses = re.sub(r"^(dns:///|ipv4:|ipv6:)", "", target).split(",")
-    hosts = [re.sub(r":\d+$", "", address).strip("[]") for address in addresses]
+    return all(map(is_loopback_address, re.sub(r"^(dns:///|ipv4:|ipv6:)", "", target).split(",")))
+
+
+def is_loopback_address(address: str) -> bool:
+    """The same for one HOST or HOST:PORT."""
+    host = re.sub(r":\d+$", "", address).strip("[]")
     try:
-        return all(host == "localhost" or ipaddress.ip_address(host).is_loopback for host in hosts)
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False

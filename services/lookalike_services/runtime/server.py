@@ -17,7 +17,7 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
-from lookalike.keys import is_loopback
+from lookalike.keys import is_loopback_address
 from lookalike_services import limits
 from lookalike_services.errors import ServiceError, StartError
 from lookalike_services.runtime.calls import CallInterceptor
@@ -49,7 +49,7 @@ def serve(settings: Settings, load: Callable[[], Sequence[Endpoint]], *, public:
     keys = (
         Keys(settings.api_keys, settings.read_only_keys) if public else Keys(settings.internal_key)
     )
-    if not (keys or settings.listen.startswith("unix:") or is_loopback(settings.listen)):
+    if not (keys or settings.listen.startswith("unix:") or is_loopback_address(settings.listen)):
         setting = "LOOKALIKE_API_KEYS" if public else "LOOKALIKE_INTERNAL_KEY"
         raise StartError(f"to listen on {settings.listen}, beyond this machine, set {setting}")
     # A short call should not wait Python's usual 5 ms for each turn beside a long one.

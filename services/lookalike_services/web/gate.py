@@ -4,7 +4,7 @@ import re
 
 from starlette.requests import Request
 
-from lookalike.keys import is_loopback
+from lookalike.keys import is_loopback_address
 from lookalike_services.errors import Reason, ServiceError
 from lookalike_services.web.api import Api
 
@@ -39,4 +39,4 @@ class Gate:
 def _stays_on_this_machine(http: Request) -> bool:
     """A site that points its own name at 127.0.0.1 gives itself away by the Host header."""
     caller = http.client.host if http.client else ""
-    return is_loopback(http.headers.get("host", "")) and is_loopback(f"[{caller}]")
+    return all(map(is_loopback_address, (http.headers.get("host", ""), f"[{caller}]")))
