@@ -29,9 +29,9 @@ def main(size):
         loading = seconds(points.add_many, entries) + seconds(points.train)
         searches = {vote: partial(search, points, vote) for vote in ("default", "plain")}
         exact, *ours = p50_in_turns([scan, *searches.values()], queries)
-        rows = []
+        rows, truth = [], {row: scan(row) for row in queries}
         for (vote, found), wait in zip(searches.items(), ours, strict=True):
-            shared = float(np.mean([len(found(row) & scan(row)) / 10 for row in queries]))
+            shared = float(np.mean([len(found(row) & truth[row]) / 10 for row in queries]))
             rows.append((vote, wait, exact, exact / wait, shared))
         header = "Lookalike p50, ms", "NumPy p50, ms", "Times as fast", "Of the exact 10 found"
         print_table([f"Vote, {size:,} vectors", *header], rows)
