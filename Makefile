@@ -7,13 +7,16 @@ BENCHMARKS ?= quality concepts duplicates features indexing searching web ghsom 
 # The public contract may not break what this revision has.
 RELEASED ?= $(shell git merge-base HEAD origin/main 2>/dev/null || echo HEAD)
 
-.PHONY: run test lint test-deploy bench stubs
+.PHONY: run package test lint lint-js test-deploy bench stubs
 
 run: $(UV)
 	@$(UV) sync --quiet --frozen --inexact --no-dev $(if $(IMAGES),,--group samples)
 	@$(if $(IMAGES),,$(BIN)/python -m tests.samples .tools/samples)
 	@exec $(BIN)/lookalike up "$$FOLDER" $(OPTIONS)
 run: export FOLDER := $(patsubst ~/%,$(HOME)/%,$(or $(IMAGES),.tools/samples))
+
+package: $(UV)
+	$(UV) build --quiet --wheel
 
 test: lint
 	$(BIN)/pytest $(TESTS)
@@ -32,6 +35,9 @@ lint: $(UV)
 	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike/v1 $(STUBS)/lookalike/v1
 	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike/internal $(STUBS)/lookalike/internal
 
+lint-js:
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings --no-errors-on-unmatched
+
 test-deploy: $(UV)
 	$(UV) sync --quiet --frozen --inexact
 	$(BIN)/pytest tests/deploy
@@ -40,12 +46,14 @@ bench: $(UV)
 	@$(UV) sync --quiet --frozen --inexact --group bench
 	@for name in $(BENCHMARKS); do echo "## $$name"; $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
-# Stubs set the oldest protobuf that can import them, so an old generator makes them.
+# Stubs set the oldest protobuf that can import them, so the oldest generator that runs on
+# Python 3.14 makes them.
 stubs: $(UV)
-	$(UV) tool run --quiet --python '>=3.11,<3.14' --from grpcio-tools==1.71.2 --with mypy-protobuf==3.6.0 \
+	$(UV) tool run --quiet --python 3.14 --from grpcio-tools==1.75.1 --with mypy-protobuf==5.1.0 \
 		python -m grpc_tools.protoc -Iprotos --python_out=$(STUBS) --grpc_python_out=$(STUBS) \
 		--mypy_out=quiet,relax_strict_optional_primitives:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) $$(find protos -name '*.proto')
 
+# From another folder, since here pyenv would refuse to run without the Python that uv can fetch.
 $(UV):
-	$(PYTHON) -m venv .tools/uv
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.tools/uv"
 	.tools/uv/bin/pip install --quiet --disable-pip-version-check uv

@@ -1,7 +1,7 @@
 # One image for every role. From the repository's root:
 #   docker build -f docker/Dockerfile -t lookalike:0.1.0 .
-# BASE may be any glibc image with Python 3.11 or newer.
-ARG BASE=docker.io/library/python:3.12-slim
+# BASE may be any glibc image with Python 3.14. ONNX Runtime has no build for 3.15.
+ARG BASE=docker.io/library/python:3.14-slim
 
 FROM ${BASE} AS build
 RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv
@@ -12,7 +12,7 @@ ENV PATH=/opt/uv/bin:$PATH \
     UV_LINK_MODE=copy
 WORKDIR /src
 # Dependencies first, so that a change to the code reuses their layer.
-COPY pyproject.toml uv.lock ./
+COPY .python-version pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-default-groups --no-install-project
 COPY . .
 RUN uv sync --frozen --no-default-groups --no-editable

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Pixels = NDArray[np.uint8]
-Codes = NDArray[np.int8]
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+type Floats = NDArray[np.float32]
+type Pixels = NDArray[np.uint8]
+type Codes = NDArray[np.int8]
+type Rows = NDArray[np.intp]
+type Mask = NDArray[np.bool_]

@@ -38,7 +38,7 @@ class Reason(Enum):
     READ_ONLY_KEY = StatusCode.PERMISSION_DENIED
     INTERNAL_ERROR = StatusCode.INTERNAL
 
-    def __new__(cls, *_: object) -> "Reason":
+    def __new__(cls, *_: object) -> Reason:
         # Numbered, or reasons with the same status code would be aliases.
         reason = object.__new__(cls)
         reason._value_ = len(cls.__members__)
@@ -69,7 +69,7 @@ class ServiceError(Exception):
         return self.message
 
     @classmethod
-    def of(cls, failure: Failure) -> "ServiceError":
+    def of(cls, failure: Failure) -> ServiceError:
         return cls(Reason[failure.reason], failure.message)
 
     def failure(self) -> Failure:

@@ -3,7 +3,7 @@
 from lookalike.internal.v1.records_pb2 import ImageRecord
 from lookalike.v1.metadata_pb2 import Condition, Value
 
-Scalar = str | float | bool
+type Scalar = str | float | bool
 
 
 def metadata_of(image_id: str, record: ImageRecord) -> dict[str, Scalar]:

@@ -2,14 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_services.arrays import Mask, Rows
-
-Item = TypeVar("Item", bound=np.generic)
 
 
 def key_of(image_id: str) -> int:
@@ -17,7 +14,7 @@ def key_of(image_id: str) -> int:
     return int.from_bytes(hashlib.blake2b(image_id.encode(), digest_size=8).digest(), "little")
 
 
-def grown(array: NDArray[Item], length: int) -> NDArray[Item]:
+def grown[Item: np.generic](array: NDArray[Item], length: int) -> NDArray[Item]:
     """The array, or a copy padded with zeros if it has fewer than `length` rows."""
     if len(array) >= length:
         return array

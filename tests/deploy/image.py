@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.tools import CACHE, ROOT, from_debian, run
+from tests.tools import CACHE, ROOT, from_conda_forge, from_debian, run
 
 TRUSTED = "/etc/ssl/certs/ca-certificates.crt"
 
@@ -28,11 +28,13 @@ def built_image(storage):
 
     try:
         base = buildah("from", "scratch")
-        buildah("add", base, _debian_with_python(), "/")
+        buildah("add", base, _debian(), "/")
+        # Debian's own Python is too old. This one finds its library wherever it is put.
+        buildah("add", base, from_conda_forge("python 3.14.* *_cp314").parent, "/usr/local")
         # The build reaches PyPI as this machine does, and trusts whom it trusts.
         buildah("add", base, TRUSTED, TRUSTED)
         buildah("config", f"--env=SSL_CERT_FILE={TRUSTED}", f"--env=PIP_CERT={TRUSTED}", base)
-        buildah("config", "--env=PATH=/usr/sbin:/usr/bin", base)
+        buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin", base)
         buildah("commit", "--rm", base, "localhost/base")
         buildah(
             *("build", "--isolation=chroot", "--pull-never", "--build-arg=BASE=localhost/base"),
@@ -46,11 +48,11 @@ def built_image(storage):
         shutil.rmtree(storage)
 
 
-def _debian_with_python():
+def _debian():
     base, unfinished = CACHE / "debian", CACHE / "debian-unfinished"
     if not base.exists():
         shutil.rmtree(unfinished, ignore_errors=True)
         CACHE.mkdir(parents=True, exist_ok=True)
-        run("debootstrap", "--variant=minbase", "--include=python3-venv", "bookworm", unfinished)
+        run("debootstrap", "--variant=minbase", "bookworm", unfinished)
         unfinished.rename(base)
     return base

@@ -15,7 +15,7 @@ UV = ROOT / ".tools" / "uv" / "bin" / "uv"
 PACKAGES = {"lookalike": ROOT / "clients" / "python", "lookalike_services": ROOT / "services"}
 
 SDK_PROGRAM = """
-import importlib.util, sys
+import importlib.util, platform, sys
 import google.protobuf
 from lookalike import Client
 import lookalike.aio
@@ -28,12 +28,13 @@ with Client() as client:
     photos.teach("mine", yes="a.png", no="b.png")
     photos.export(sys.argv[1])
     copy = client.import_collection(sys.argv[1], sys.argv[1] + "-copy")
-    print(copy.search(id="b.png", where={"price": 5}).hits[0].id, google.protobuf.__version__)
+    print(copy.search(id="b.png", where={"price": 5}).hits[0].id)
+    print(google.protobuf.__version__, platform.python_version())
 """
 
 
-def install(folder, *requirements):
-    tools.run(UV, "venv", "--python", sys.executable, folder, cwd=folder.parent)
+def install(folder, *requirements, python=sys.executable):
+    tools.run(UV, "venv", "--python", python, folder, cwd=folder.parent)
     tools.run(UV, "pip", "install", "--python", folder, *requirements, cwd=folder)
     return folder
 
@@ -96,10 +97,13 @@ def test_git_and_the_wheel_install_the_same_files(from_wheel, outside):
 
 
 @pytest.mark.parametrize(
-    ("name", "pins"), [("oldest", ["protobuf==5.29.*", "grpcio==1.71.2"]), ("newest", [])]
+    ("python", "pins"), [("3.14", ["protobuf==6.31.1", "grpcio==1.75.1"]), ("3.15", [])]
 )
-def test_the_sdk_works_alone(installed, outside, name, pins):
-    python = install(outside / f"sdk-{name}", PACKAGES["lookalike"], *pins) / "bin" / "python"
-    found, version = tools.run(python, "-c", SDK_PROGRAM, name, env=installed.environment).split()
+def test_the_sdk_works_alone(installed, outside, python, pins):
+    """With the oldest of everything that it allows, and with the newest."""
+    folder = install(outside / f"sdk-{python}", PACKAGES["lookalike"], *pins, python=python)
+    program = (folder / "bin" / "python", "-c", SDK_PROGRAM, python)
+    found, protobuf, running = tools.run(*program, env=installed.environment).split()
     assert found == "a.png"
-    assert version.startswith("5.29.") == bool(pins)
+    assert (protobuf == "6.31.1") == bool(pins)
+    assert running.startswith(python)

@@ -8,6 +8,7 @@ import pytest
 from lookalike_services.errors import ServiceError
 from lookalike_services.extractor.cores import usable_cores
 from lookalike_services.extractor.workers import Workers
+from tests.stack import eventually
 
 
 def describe(threads):
@@ -60,8 +61,8 @@ def test_an_urgent_task_runs_while_bulk_work_is_stuck(workers, tmp_path):
 
 
 def test_urgent_tasks_overflow_ahead_of_bulk_work(workers, tmp_path):
-    workers.submit(partial(wait_for, tmp_path / "express"), urgent=True)
-    workers.submit(partial(wait_for, tmp_path / "bulk"), urgent=False)
+    eventually(workers.submit(partial(wait_for, tmp_path / "express"), urgent=True).running)
+    eventually(workers.submit(partial(wait_for, tmp_path / "bulk"), urgent=False).running)
     bulk, urgent = workers.submit(clock, urgent=False), workers.submit(clock, urgent=True)
     (tmp_path / "bulk").touch()
     assert urgent.result() < bulk.result()

@@ -3,16 +3,13 @@
 import asyncio
 import copy
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from lookalike.client import Client
 from lookalike.collection import Collection
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
-
-def _awaited(
+def _awaited[**Parameters, Result](
     method: Callable[Concatenate[Any, Parameters], Result],
 ) -> Callable[Concatenate[Any, Parameters], Awaitable[Result]]:
     async def call(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
@@ -22,7 +19,7 @@ def _awaited(
     return call
 
 
-def _listed(
+def _listed[**Parameters, Result](
     method: Callable[Concatenate[Any, Parameters], Iterable[Result]],
 ) -> Callable[Concatenate[Any, Parameters], Awaitable[list[Result]]]:
     def call(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> list[Result]:
@@ -67,7 +64,7 @@ class AsyncCollection:
     update_many = _awaited(Collection.update_many)
 
 
-def _opening(
+def _opening[**Parameters](
     method: Callable[Concatenate[Any, Parameters], Collection],
 ) -> Callable[Concatenate[Any, Parameters], Awaitable[AsyncCollection]]:
     def call(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> AsyncCollection:

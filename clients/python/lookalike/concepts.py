@@ -22,7 +22,7 @@ LESSON_BYTES = 128 * MIB
 
 Attributes = Literal["manual", "invented", "readable", "resemblance"]
 # Ids, image files (bytes or paths) and folders.
-Examples = ImageSource | Iterable[ImageSource]
+type Examples = ImageSource | Iterable[ImageSource]
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class ConceptCalls(ImageCalls):
     def _concepts(self) -> ConceptServiceStub:
         return ConceptServiceStub(self.connection.channel)
 
-    def _marks(self, examples: Examples, answer: "pb.Mark.Answer.ValueType") -> Iterator[pb.Mark]:
+    def _marks(self, examples: Examples, answer: pb.Mark.Answer.ValueType) -> Iterator[pb.Mark]:
         for example in [examples] if isinstance(examples, _ONE_EXAMPLE) else examples:
             if isinstance(example, str) and self._is_id(example):
                 yield pb.Mark(id=example, answer=answer)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 
@@ -35,9 +35,6 @@ _OPTIONS = (
     ("grpc.http2.max_pings_without_data", 0),
 )
 
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
-
 
 @dataclass(frozen=True)
 class Connection:
@@ -52,7 +49,7 @@ class Connection:
     @classmethod
     def open(
         cls, server: str | None, api_key: str | None, ca: FilePath | None, timeout: float
-    ) -> "Connection":
+    ) -> Connection:
         server = server or os.environ.get("LOOKALIKE_SERVER") or DEFAULT_SERVER
         ca = ca or os.environ.get("LOOKALIKE_SERVER_CA")
         target = re.sub(r"^https?://|/$", "", server)
@@ -64,17 +61,17 @@ class Connection:
             channel = grpc.insecure_channel(target, options)
         return cls(server, channel, default_key(target) if api_key is None else api_key, timeout)
 
-    def call(
+    def call[Request, Reply](
         self,
-        method: "grpc.UnaryUnaryMultiCallable[Request, Reply]",
+        method: grpc.UnaryUnaryMultiCallable[Request, Reply],
         request: Request,
         *,
         slow: bool = False,
     ) -> Reply:
         return self.retry(lambda **options: method(request, **options), slow=slow)
 
-    def stream(
-        self, method: "grpc.UnaryStreamMultiCallable[Request, Reply]", request: Request
+    def stream[Request, Reply](
+        self, method: grpc.UnaryStreamMultiCallable[Request, Reply], request: Request
     ) -> Iterator[Reply]:
         """Yields a call's replies. It is sent again only until the first has come."""
 
@@ -87,8 +84,8 @@ class Connection:
         except grpc.RpcError as error:
             raise self._explain(error) from None
 
-    def pages(
-        self, method: "grpc.UnaryUnaryMultiCallable[Any, Reply]", request: Any
+    def pages[Reply](
+        self, method: grpc.UnaryUnaryMultiCallable[Any, Reply], request: Any
     ) -> Iterator[Reply]:
         """Yields each page of a list. `request.page_size` may be changed between them."""
         while True:
@@ -98,7 +95,7 @@ class Connection:
                 return
             request.page_token = page.next_page_token
 
-    def retry(self, attempt: Callable[..., Reply], *, slow: bool = False) -> Reply:
+    def retry[Reply](self, attempt: Callable[..., Reply], *, slow: bool = False) -> Reply:
         """Calls `attempt(timeout=, metadata=)` until it succeeds or waiting is of no use."""
         deadline = time.monotonic() + (SLOW_SECONDS if slow else self.timeout)
         down_since = None

@@ -28,5 +28,5 @@ class Failure:
     message: str
 
     @classmethod
-    def of(cls, id: str, error: LookalikeError) -> "Failure":
+    def of(cls, id: str, error: LookalikeError) -> Failure:
         return cls(id, error.reason, error.message)

@@ -9,11 +9,11 @@ from lookalike.errors import LookalikeError
 MIB = 1024 * 1024
 IMAGE_BYTES = 256 * MIB
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 # An image file's bytes, or its path.
-ImageSource = bytes | bytearray | memoryview | FilePath
+type ImageSource = bytes | bytearray | memoryview | FilePath
 # Is told how many images are done, and of how many.
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 
 
 def no_progress(done: int, total: int) -> None:

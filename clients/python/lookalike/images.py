@@ -37,7 +37,7 @@ class Image:
     sha256: str
 
     @classmethod
-    def of(cls, image: pb.Image) -> "Image":
+    def of(cls, image: pb.Image) -> Image:
         return cls(
             image.id,
             os.fsdecode(image.raw_path) or image.path,

@@ -18,7 +18,7 @@ Voting = Literal["default", "paper", "plain"]
 _VOTINGS = {"default": pb.VOTING_UNSPECIFIED, "paper": pb.VOTING_PAPER, "plain": pb.VOTING_PLAIN}
 
 # An id (str), an image file (bytes or a Path), or vectors.
-Example = ImageSource | Vectors
+type Example = ImageSource | Vectors
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from lookalike.files import MIB
 from lookalike.v1.images_pb2 import ImageMove, ImageUpdate, NewImage, Result
@@ -15,8 +15,6 @@ BATCH_ITEMS = 1_000
 BATCH_PICTURES = 32
 BATCH_BYTES = 16 * MIB
 
-Write = TypeVar("Write", NewImage, ImageUpdate, ImageMove)
-
 
 class _Sent(NamedTuple):
     ids: set[str]
@@ -24,7 +22,7 @@ class _Sent(NamedTuple):
     results: Future[Iterable[Result]]
 
 
-def send_in_batches(
+def send_in_batches[Write: (NewImage, ImageUpdate, ImageMove)](
     writes: Iterable[Write], send: Callable[[list[Write]], Iterable[Result]]
 ) -> Iterator[Result]:
     """Yields a result for each write, in order."""
@@ -51,7 +49,9 @@ def _may_join(running: deque[_Sent], ids: set[str], size: int) -> bool:
     )
 
 
-def _batches(writes: Iterable[Write]) -> Iterator[tuple[list[Write], int]]:
+def _batches[Write: (NewImage, ImageUpdate, ImageMove)](
+    writes: Iterable[Write],
+) -> Iterator[tuple[list[Write], int]]:
     batch: list[Write] = []
     size = pictures = 0
     for write in writes:

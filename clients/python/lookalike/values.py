@@ -14,11 +14,11 @@ from lookalike.v1.metadata_pb2 import Condition, Value
 # Above it, a double no longer holds every integer.
 EXACT_INTEGERS = 2**53
 
-Scalar = str | float | bool
+type Scalar = str | float | bool
 # Dates are stored as ISO text, which sorts in order of time.
-Metadata = Mapping[str, Scalar | date]
+type Metadata = Mapping[str, Scalar | date]
 # By classifier name. Any sequence of floats will do, such as a list or a NumPy array.
-Vectors = Mapping[str, Iterable[float]]
+type Vectors = Mapping[str, Iterable[float]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +42,12 @@ class Under:
 class Not:
     """All the images that a test does not select, also those without the key."""
 
-    test: "Test"
+    test: Test
 
 
-Test = Scalar | date | Collection[Scalar | date] | Range | Under | Not
+type Test = Scalar | date | Collection[Scalar | date] | Range | Under | Not
 # All must hold. Pairs let one key be tested twice.
-Where = Mapping[str, Test] | Iterable[tuple[str, Test]]
+type Where = Mapping[str, Test] | Iterable[tuple[str, Test]]
 
 
 def to_value(key: str, value: object) -> Value:
@@ -86,7 +86,7 @@ def to_vectors(vectors: Vectors | None) -> dict[str, Vector]:
             name: Vector(values=values.tolist() if hasattr(values, "tolist") else values)
             for name, values in (vectors or {}).items()
         }
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         message = 'vectors map a name to a flat sequence of floats: {"mine": [0.1, 0.7]}'
         raise LookalikeError("INVALID_REQUEST", message) from None
 

@@ -7,17 +7,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
 from lookalike import LookalikeError
 from lookalike_services.cli.output import note
 
-Result = TypeVar("Result")
 
-
-def edit_until_accepted(text: str, accept: Callable[[str], Result]) -> Result:
+def edit_until_accepted[Result](text: str, accept: Callable[[str], Result]) -> Result:
     """A text that is not accepted stays in a file, so that no work is lost."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     descriptor, name = tempfile.mkstemp(prefix="lookalike-", suffix=".txt")

@@ -21,7 +21,7 @@ from lookalike_services.cli.scoring import DEPTH, Scores, class_sizes_of, label_
 
 RESULT_COUNTS = (5, 10, 15, 20, 25)
 
-Methods = dict[str, tuple[Voting, Sequence[str]]]
+type Methods = dict[str, tuple[Voting, Sequence[str]]]
 
 
 @click.command

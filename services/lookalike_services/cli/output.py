@@ -20,7 +20,7 @@ from rich.cells import cell_len
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
-Record = Mapping[str, Any]
+type Record = Mapping[str, Any]
 
 
 class Format(StrEnum):
@@ -118,7 +118,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     numeric = [isinstance(value, int | float) for value in rows[0]]
     for line in lines:
-        text = "  ".join(map(_padded, line, widths, numeric)).rstrip()
+        text = "  ".join(map(_padded, line, widths, numeric, strict=True)).rstrip()
         click.secho(text, bold=line is lines[0])
 
 

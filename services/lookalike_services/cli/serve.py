@@ -62,7 +62,7 @@ def models(profile: str) -> None:
     click.echo(f"The models of the profile {profile} are ready in {settings.cache_dir}")
 
 
-def read_settings(**overrides: Any) -> "Settings":
+def read_settings(**overrides: Any) -> Settings:
     from pydantic import ValidationError
 
     from lookalike_services.runtime.settings import Settings

@@ -10,10 +10,10 @@ QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = os.process_cpu_count() or 1
     for files in QUOTA_FILES:
         with suppress(OSError):
             quota, period = " ".join((cgroup / file).read_text() for file in files).split()
             if quota.isdigit():  # "max" and "-1" mean no limit
-                return min(cores or 1, math.ceil(int(quota) / int(period)))
-    return cores or 1
+                return min(cores, math.ceil(int(quota) / int(period)))
+    return cores

@@ -31,7 +31,7 @@ from lookalike_services.store import Store
 
 CACHE = Counter("lookalike_feature_cache", "Images looked up in the feature cache", ["result"])
 
-Content = dict[str, bytes]
+type Content = dict[str, bytes]
 
 
 def endpoints(settings: Settings) -> list[Endpoint]:

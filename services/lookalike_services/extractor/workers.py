@@ -10,15 +10,15 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from lookalike_services.errors import Reason, ServiceError
 from lookalike_services.runtime.logs import log
 from lookalike_services.starting import loading_for_good
 
-Result = TypeVar("Result")
-Task = Callable[[int], Result]  # picklable; takes the number of threads that it may use
-Job = tuple[Task[Any], Future[Any]]
+# Picklable. It takes the number of threads that it may use.
+type Task[Result] = Callable[[int], Result]
+type Job = tuple[Task[Any], Future[Any]]
 
 TASK_SECONDS = 120
 BULK_NICENESS = 10
@@ -43,25 +43,25 @@ class Workers:
         for worker in workers:
             threading.Thread(target=self._feed, args=(worker,), daemon=True).start()
 
-    def submit(self, task: Task[Result], *, urgent: bool) -> Future[Result]:
+    def submit[Result](self, task: Task[Result], *, urgent: bool) -> Future[Result]:
         future: Future[Result] = Future()
         with self._changed:
             (self._urgent if urgent else self._bulk).append((task, future))
             self._changed.notify_all()
         return future
 
-    def _feed(self, worker: "_Worker") -> None:
+    def _feed(self, worker: _Worker) -> None:
         while True:
             self._run(worker, *self._next_job(worker))
 
-    def _run(self, worker: "_Worker", task: Task[Result], future: Future[Result]) -> None:
+    def _run[Result](self, worker: _Worker, task: Task[Result], future: Future[Result]) -> None:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(worker.run(task))
             except Exception as error:
                 future.set_exception(error)
 
-    def _next_job(self, worker: "_Worker") -> Job:
+    def _next_job(self, worker: _Worker) -> Job:
         with self._changed:
             if worker is self._express:
                 self._express_is_idle = True
@@ -94,7 +94,7 @@ class _Worker:
             message = f"an extractor worker ended as it started, with status {self._stop()}"
             raise ServiceError(Reason.SERVICE_UNAVAILABLE, message) from error
 
-    def run(self, task: Task[Result]) -> Result:
+    def run[Result](self, task: Task[Result]) -> Result:
         # A worker can be killed for reasons of its own, so only a second death blames the file.
         for _ in range(2):
             if self._pipe.closed:
@@ -105,12 +105,12 @@ class _Worker:
                 self._stop()
                 cause = f"reading the file took over {self._seconds:g} seconds"
                 raise ServiceError(Reason.UNREADABLE_IMAGE, cause) from None
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 log.warning("a worker died", status=self._stop())
         cause = "the file crashed the decoder, or needs more memory than the server has"
         raise ServiceError(Reason.UNREADABLE_IMAGE, cause)
 
-    def _ask(self, task: Task[Result], seconds: float | None) -> Result:
+    def _ask[Result](self, task: Task[Result], seconds: float | None) -> Result:
         self._pipe.send(task)
         if not self._pipe.poll(seconds):
             raise TimeoutError
@@ -138,7 +138,7 @@ def _work(pipe: Connection, threads: int, niceness: int) -> None:
             pipe.send(_outcome(pipe.recv(), threads))
 
 
-def _outcome(task: Task[Result], threads: int) -> Result | Exception:
+def _outcome[Result](task: Task[Result], threads: int) -> Result | Exception:
     try:
         return task(threads)
     except ServiceError as error:

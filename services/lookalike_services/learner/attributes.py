@@ -11,7 +11,7 @@ from lookalike_services.arrays import Floats, Mask, Pixels, Rows
 from lookalike_services.learner import measures
 from lookalike_services.learner.colours import Colour
 
-Values = NDArray[np.float64]
+type Values = NDArray[np.float64]
 
 CHUNK = 256  # images that are measured together and still fit in the processor's cache
 

@@ -11,7 +11,7 @@ from numba import njit
 
 from lookalike_services.arrays import Mask, Pixels
 
-Rgb = tuple[int, int, int]
+type Rgb = tuple[int, int, int]
 
 BASIC: dict[str, Rgb] = {
     "white": (255, 255, 255),

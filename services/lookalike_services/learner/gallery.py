@@ -48,7 +48,7 @@ class Gallery:
         self.changes += 1
         self.rows.release(ids)
 
-    def like_this(self, examples: list[ExampleRecord]) -> "Gallery":
+    def like_this(self, examples: list[ExampleRecord]) -> Gallery:
         """A gallery of the same collection, with the examples in its rows from 0."""
         gallery = Gallery(self.collection)
         gallery.put(

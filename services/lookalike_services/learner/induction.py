@@ -146,5 +146,5 @@ def warm_up() -> None:
 def _weights(yes: Mask) -> Values:
     """Without these, 5 yes against 200 no would already be a majority at the root."""
     rare = yes if yes.mean() < 0.5 else ~yes
-    boost = LEAST_MINORITY / (1 - LEAST_MINORITY) * (~rare).sum() / max(rare.sum(), 1)
+    boost = LEAST_MINORITY / (1 - LEAST_MINORITY) * (~rare).sum() / (rare.sum() or 1)
     return np.where(yes, 1.0, -1.0) * np.where(rare, max(boost, 1), 1)

@@ -37,7 +37,7 @@ class Inventor:
     def invent(self, count: int) -> list[Proportion]:
         """Optimizes the most promising of some pixels, which come from both classes alike."""
         yes = self._weights > 0
-        odds = np.where(yes, 1 / max(yes.sum(), 1), 1 / max((~yes).sum(), 1))
+        odds = np.where(yes, 1 / (yes.sum() or 1), 1 / ((~yes).sum() or 1))
         examples = self._random.choice(len(odds), SEEDS, p=odds / odds.sum())
         seeds = self._pixels[examples, :, self._random.integers(self._pixels.shape[2], size=SEEDS)]
         seeds = np.unique(seeds.astype(np.intp), axis=0)

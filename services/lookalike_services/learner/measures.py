@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from lookalike_services.arrays import Floats, Mask, Pixels
 from lookalike_services.learner.colours import BASIC, Basic
-from lookalike_services.rows import Item
 
 SIDE = 32
 # The pixels whose centres lie at least a fifth of the way from each border.
@@ -106,7 +105,7 @@ def _steps(planes: Pixels) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
     return np.abs(grey[:, :-1, 1:] - corner), np.abs(grey[:, 1:, :-1] - corner)
 
 
-def _neighbours(pixels: NDArray[Item]) -> tuple[NDArray[Item], ...]:
+def _neighbours[Item: np.generic](pixels: NDArray[Item]) -> tuple[NDArray[Item], ...]:
     """Left of, right of, above and below each pixel that has all four."""
     return pixels[:, 1:-1, :-2], pixels[:, 1:-1, 2:], pixels[:, :-2, 1:-1], pixels[:, 2:, 1:-1]
 

@@ -34,7 +34,7 @@ class Test:
 
 
 # Holds if all the tests of any one group do.
-Condition = tuple[tuple[Test, ...], ...]
+type Condition = tuple[tuple[Test, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Leaf:
 @dataclass(frozen=True)
 class Branch:
     condition: Condition
-    then: "Tree"
-    otherwise: "Tree"
+    then: Tree
+    otherwise: Tree
 
 
 Tree = Leaf | Branch

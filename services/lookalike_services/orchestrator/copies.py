@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lookalike_services.arrays import Floats, Mask, Pixels, Rows
 from lookalike_services.fingerprints import FINGERPRINT, LUMA_SIDE
 
-Records = NDArray[np.void]
+type Records = NDArray[np.void]
 
 # How far a cell of a copy may stray, in levels of 255. Compression shifts even a flat area a
 # little, and adds noise that averages out as the cell spans more pixels.
@@ -92,7 +92,7 @@ def _tree_keys(projections: Floats, random: np.random.Generator) -> tuple[Floats
     """
     nodes = np.zeros(projections.shape[1], np.intp)
     for _ in range(len(nodes).bit_length()):
-        values = random.choice(projections)
+        values = projections[random.integers(len(projections))]
         means = np.bincount(nodes, values) / np.bincount(nodes).clip(1)
         nodes = 2 * nodes + (values > means[nodes])
     return values, nodes

@@ -1,15 +1,12 @@
 """Pages that a stock gRPC client can receive."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from google.protobuf.message import Message
 
 from lookalike_services import limits
 from lookalike_services.errors import check_limit
 from lookalike_services.orchestrator.checks import invalid
-
-Item = TypeVar("Item", bound=Message)
 
 
 def page_size(asked: int, default: int = 100) -> int:
@@ -27,7 +24,7 @@ def offset_of(page_token: str) -> int:
     return int(page_token)
 
 
-def in_replies(items: Iterable[Item]) -> Iterator[list[Item]]:
+def in_replies[Item: Message](items: Iterable[Item]) -> Iterator[list[Item]]:
     """Splits items into lists that each fit in one reply."""
     reply: list[Item] = []
     size = 0
@@ -41,5 +38,5 @@ def in_replies(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield reply
 
 
-def first_reply(items: Iterable[Item]) -> list[Item]:
+def first_reply[Item: Message](items: Iterable[Item]) -> list[Item]:
     return next(in_replies(items), [])

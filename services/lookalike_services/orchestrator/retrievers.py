@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import TypeVar
 
 import grpc
 from pydantic import SecretStr
@@ -16,11 +15,9 @@ from lookalike_services.metadata import kind_of, operands_of
 from lookalike_services.orchestrator.checks import check_filter
 from lookalike_services.runtime.peers import SHARD_HEADER, Peer
 
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
-DatedRequest = TypeVar("DatedRequest", messages.SearchRequest, messages.SurveyRequest)
-DatedReply = TypeVar("DatedReply", messages.SearchResponse, messages.SurveyResponse)
-Method = Callable[[RetrieverServiceStub], "grpc.UnaryUnaryMultiCallable[Request, Reply]"]
+type Method[Request, Reply] = Callable[
+    [RetrieverServiceStub], grpc.UnaryUnaryMultiCallable[Request, Reply]
+]
 
 
 class Retrievers:
@@ -65,14 +62,15 @@ class Retrievers:
     def inspect(self, request: messages.InspectRequest) -> list[messages.InspectResponse]:
         return self._ask(lambda stub: stub.Inspect, request)
 
-    def _ask(self, method: "Method[Request, Reply]", request: Request) -> list[Reply]:
+    def _ask[Request, Reply](self, method: Method[Request, Reply], request: Request) -> list[Reply]:
         first, *others = self.shards
         waiting = [shard.start(method(shard.stub), request) for shard in others]
         return [first.call(method(first.stub), request), *(wait() for wait in waiting)]
 
-    def _ask_one_generation(
-        self, method: "Method[DatedRequest, DatedReply]", request: DatedRequest
-    ) -> list[DatedReply]:
+    def _ask_one_generation[
+        DatedRequest: (messages.SearchRequest, messages.SurveyRequest),
+        DatedReply: (messages.SearchResponse, messages.SurveyResponse),
+    ](self, method: Method[DatedRequest, DatedReply], request: DatedRequest) -> list[DatedReply]:
         """Falls back to the oldest, which is loaded already, and then waits for the newest."""
         for agree_on in (min, max, max, max):
             replies = self._ask(method, request)

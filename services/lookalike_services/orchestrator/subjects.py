@@ -12,7 +12,7 @@ from lookalike_services.fields import example_fields
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.checks import check_id, invalid, unknown_image
 
-Request = (
+type Request = (
     messages.TeachConceptRequest
     | messages.GetConceptRequest
     | messages.FindMatchesRequest

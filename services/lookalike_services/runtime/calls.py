@@ -42,7 +42,7 @@ class Call:
 
 current_call: ContextVar[Call] = ContextVar("current_call")
 
-Handler = grpc.RpcMethodHandler  # generic only to the type checker
+type Handler = grpc.RpcMethodHandler[Any, Any]
 
 
 class CallInterceptor(grpc.ServerInterceptor):
@@ -58,9 +58,9 @@ class CallInterceptor(grpc.ServerInterceptor):
 
     def intercept_service(
         self,
-        continuation: Callable[[grpc.HandlerCallDetails], "Handler[Any, Any] | None"],
+        continuation: Callable[[grpc.HandlerCallDetails], Handler | None],
         handler_call_details: grpc.HandlerCallDetails,
-    ) -> "Handler[Any, Any] | None":
+    ) -> Handler | None:
         method = handler_call_details.method
         handler = continuation(handler_call_details)
         if handler is None or method.startswith("/grpc.health."):
@@ -78,7 +78,7 @@ class CallInterceptor(grpc.ServerInterceptor):
         return _observed(handler, method, request_id, may_write)
 
 
-def _refusing(method: str, request_id: str, refusal: ServiceError) -> "Handler[Any, Any]":
+def _refusing(method: str, request_id: str, refusal: ServiceError) -> Handler:
     def refuse(_requests: object, context: grpc.ServicerContext) -> None:
         with _answering(method, Call(request_id, False, context)):
             raise refusal
@@ -87,7 +87,7 @@ def _refusing(method: str, request_id: str, refusal: ServiceError) -> "Handler[A
     return grpc.stream_unary_rpc_method_handler(refuse)
 
 
-def _observed(handler: Any, method: str, request_id: str, may_write: bool) -> "Handler[Any, Any]":
+def _observed(handler: Any, method: str, request_id: str, may_write: bool) -> Handler:
     shape = "_".join(
         "stream" if streams else "unary"
         for streams in (handler.request_streaming, handler.response_streaming)
@@ -102,7 +102,7 @@ def _observed(handler: Any, method: str, request_id: str, may_write: bool) -> "H
         with _answering(method, Call(request_id, may_write, context)):
             yield from behaviour(request, context)
 
-    observed: Handler[Any, Any] = handler._replace(
+    observed: Handler = handler._replace(
         **{shape: replies if handler.response_streaming else reply}
     )
     return observed

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -12,10 +12,6 @@ from pydantic import SecretStr
 from lookalike_services import limits
 from lookalike_services.errors import Reason, ServiceError
 from lookalike_services.runtime.calls import REASON_TRAILER, REQUEST_ID_HEADER, current_call
-
-Stub = TypeVar("Stub")
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
 
 SHARD_HEADER = "lookalike-shard"
 # Stands in for a caller's missing deadline, which gRPC reports as a number too large to pass on.
@@ -48,7 +44,7 @@ _OPTIONS = (
 )
 
 
-class Peer(Generic[Stub]):
+class Peer[Stub]:
     """Passes the current call's deadline and request id on, and the peer's failures back."""
 
     def __init__(
@@ -66,16 +62,16 @@ class Peer(Generic[Stub]):
         first_key = next(iter(key.get_secret_value().split()), "")
         self._headers = (("authorization", f"Bearer {first_key}"), *headers)
 
-    def call(
-        self, method: "grpc.UnaryUnaryMultiCallable[Request, Reply]", request: Request
+    def call[Request, Reply](
+        self, method: grpc.UnaryUnaryMultiCallable[Request, Reply], request: Request
     ) -> Reply:
         try:
             return method(request, **self._options())
         except grpc.RpcError as error:
             raise self._explain(error) from None
 
-    def start(
-        self, method: "grpc.UnaryUnaryMultiCallable[Request, Reply]", request: Request
+    def start[Request, Reply](
+        self, method: grpc.UnaryUnaryMultiCallable[Request, Reply], request: Request
     ) -> Callable[[], Reply]:
         """Begins a call, and returns what waits for its reply."""
         future = method.future(request, **self._options())

@@ -16,7 +16,7 @@ return 1
 """
 
 # Takes the stored record, if any, and returns the one to store, if any. May run again.
-Edit = Callable[[ConceptRecord | None], ConceptRecord | None]
+type Edit = Callable[[ConceptRecord | None], ConceptRecord | None]
 
 
 def unknown_concept(collection: CollectionRecord, name: str) -> ServiceError:

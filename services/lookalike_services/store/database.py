@@ -10,7 +10,7 @@ from redis.retry import Retry
 
 from lookalike_services.errors import Reason, ServiceError
 
-Command = tuple[str | bytes | int, ...]
+type Command = tuple[str | bytes | int, ...]
 
 
 def script(source: str, keys: Sequence[str], *arguments: str | bytes | int) -> Command:

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from prometheus_client import Gauge
 
@@ -33,10 +33,7 @@ class View(Protocol):
     def __len__(self) -> int: ...
 
 
-V = TypeVar("V", bound=View)
-
-
-class Follower(Generic[V]):
+class Follower[V: View]:
     """One collection's view, and its place in the logs."""
 
     def __init__(
@@ -81,7 +78,7 @@ class Follower(Generic[V]):
                 self.view.put(entries)
 
 
-class Followers(Generic[V]):
+class Followers[V: View]:
     """A follower of one shard of each collection."""
 
     def __init__(

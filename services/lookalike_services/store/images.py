@@ -60,7 +60,7 @@ class Entry(NamedTuple):
 
 # Takes an item's position and its current record, and returns the record to keep: None to
 # delete, or the same one, changed or not. May raise to refuse the item, and may run again.
-Edit = Callable[[int, ImageRecord | None], ImageRecord | None]
+type Edit = Callable[[int, ImageRecord | None], ImageRecord | None]
 
 
 class ImageStore:

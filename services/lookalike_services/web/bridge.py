@@ -108,7 +108,7 @@ def _attach(file: bytes, message: Any, path: str) -> None:
                 message[int(step)] if step.isdigit() else getattr(message, _field(message, step))
             )
         setattr(message, _field(message, last), file)
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         raise ServiceError(Reason.INVALID_REQUEST, f"{path} cannot hold a file") from None
 
 

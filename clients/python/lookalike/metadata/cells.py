@@ -27,7 +27,7 @@ _DATE = re.compile(
 )
 _MONTH_NAME_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
-Reading = Callable[[str], Scalar | None]
+type Reading = Callable[[str], Scalar | None]
 
 
 class Ambiguous(Exception):

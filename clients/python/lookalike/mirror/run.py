@@ -13,7 +13,7 @@ from lookalike.metadata.apply import MetadataReport
 from lookalike.mirror.folders import identify
 from lookalike.mirror.plan import Known, Plan, make_plan
 from lookalike.scan import FoundFile, Scan, as_text
-from lookalike.upload import Write, send_in_batches
+from lookalike.upload import send_in_batches
 from lookalike.v1 import images_pb2 as pb
 from lookalike.v1.folders_pb2 import ListFoldersRequest, PutFolderRequest
 from lookalike.v1.folders_pb2_grpc import FolderServiceStub
@@ -155,7 +155,7 @@ class Mirror:
     def _delete(self, ids: list[str]) -> int:
         return self._collection._delete(ids, self.folder.id)
 
-    def _write(
+    def _write[Write: (pb.NewImage, pb.ImageUpdate, pb.ImageMove)](
         self, writes: Iterable[Write], send: Callable[[list[Write]], Iterable[pb.Result]]
     ) -> Iterator[str]:
         """Yields the ids that were written, and reports the others."""

@@ -3,309 +3,369 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import lookalike.v1.folders_pb2
-import lookalike.v1.images_pb2
-import lookalike.v1.metadata_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from lookalike.v1 import folders_pb2 as _folders_pb2
+from lookalike.v1 import images_pb2 as _images_pb2
+from lookalike.v1 import metadata_pb2 as _metadata_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class ArchiveEntry(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
-    @typing.final
-    class Header(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ArchiveEntry(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-        @typing.final
-        class VersionsEntry(google.protobuf.message.Message):
-            DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class Header(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-            KEY_FIELD_NUMBER: builtins.int
-            VALUE_FIELD_NUMBER: builtins.int
-            key: builtins.str
-            value: builtins.str
+        @_typing.final
+        class VersionsEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
+
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            value: _builtins.str
             def __init__(
                 self,
                 *,
-                key: builtins.str | None = ...,
-                value: builtins.str | None = ...,
+                key: _builtins.str | None = ...,
+                value: _builtins.str | None = ...,
             ) -> None: ...
-            def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-        @typing.final
-        class SuppliedEntry(google.protobuf.message.Message):
-            DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        @_typing.final
+        class SuppliedEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
 
-            KEY_FIELD_NUMBER: builtins.int
-            VALUE_FIELD_NUMBER: builtins.int
-            key: builtins.str
-            value: builtins.int
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            value: _builtins.int
             def __init__(
                 self,
                 *,
-                key: builtins.str | None = ...,
-                value: builtins.int | None = ...,
+                key: _builtins.str | None = ...,
+                value: _builtins.int | None = ...,
             ) -> None: ...
-            def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-        FORMAT_FIELD_NUMBER: builtins.int
-        NAME_FIELD_NUMBER: builtins.int
-        PROFILE_FIELD_NUMBER: builtins.int
-        VERSIONS_FIELD_NUMBER: builtins.int
-        SUPPLIED_FIELD_NUMBER: builtins.int
-        IMAGE_COUNT_FIELD_NUMBER: builtins.int
-        format: builtins.int
+        FORMAT_FIELD_NUMBER: _builtins.int
+        NAME_FIELD_NUMBER: _builtins.int
+        PROFILE_FIELD_NUMBER: _builtins.int
+        VERSIONS_FIELD_NUMBER: _builtins.int
+        SUPPLIED_FIELD_NUMBER: _builtins.int
+        IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+        format: _builtins.int
         """Now 1. A newer one is refused with NEWER_FORMAT."""
-        name: builtins.str
-        profile: builtins.str
-        image_count: builtins.int
+        name: _builtins.str
+        profile: _builtins.str
+        image_count: _builtins.int
         """When the export began, for showing progress."""
-        @property
-        def versions(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        @_builtins.property
+        def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
             """Each built-in classifier's feature version."""
 
-        @property
-        def supplied(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        @_builtins.property
+        def supplied(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
             """Each supplied classifier's dimensions."""
 
         def __init__(
             self,
             *,
-            format: builtins.int | None = ...,
-            name: builtins.str | None = ...,
-            profile: builtins.str | None = ...,
-            versions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-            supplied: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
-            image_count: builtins.int | None = ...,
+            format: _builtins.int | None = ...,
+            name: _builtins.str | None = ...,
+            profile: _builtins.str | None = ...,
+            versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+            supplied: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+            image_count: _builtins.int | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["format", b"format", "image_count", b"image_count", "name", b"name", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "image_count", b"image_count", "name", b"name", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class Picture(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class Picture(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        @typing.final
-        class MetadataEntry(google.protobuf.message.Message):
-            DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        @_typing.final
+        class MetadataEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
 
-            KEY_FIELD_NUMBER: builtins.int
-            VALUE_FIELD_NUMBER: builtins.int
-            key: builtins.str
-            @property
-            def value(self) -> lookalike.v1.metadata_pb2.Value: ...
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            @_builtins.property
+            def value(self) -> _metadata_pb2.Value: ...
             def __init__(
                 self,
                 *,
-                key: builtins.str | None = ...,
-                value: lookalike.v1.metadata_pb2.Value | None = ...,
+                key: _builtins.str | None = ...,
+                value: _metadata_pb2.Value | None = ...,
             ) -> None: ...
-            def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-            def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+            _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-        @typing.final
-        class VectorsEntry(google.protobuf.message.Message):
-            DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        @_typing.final
+        class VectorsEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
 
-            KEY_FIELD_NUMBER: builtins.int
-            VALUE_FIELD_NUMBER: builtins.int
-            key: builtins.str
-            value: builtins.bytes
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            value: _builtins.bytes
             def __init__(
                 self,
                 *,
-                key: builtins.str | None = ...,
-                value: builtins.bytes | None = ...,
+                key: _builtins.str | None = ...,
+                value: _builtins.bytes | None = ...,
             ) -> None: ...
-            def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-        @typing.final
-        class ContentEntry(google.protobuf.message.Message):
-            DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        @_typing.final
+        class ContentEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
 
-            KEY_FIELD_NUMBER: builtins.int
-            VALUE_FIELD_NUMBER: builtins.int
-            key: builtins.str
-            value: builtins.bytes
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.str
+            value: _builtins.bytes
             def __init__(
                 self,
                 *,
-                key: builtins.str | None = ...,
-                value: builtins.bytes | None = ...,
+                key: _builtins.str | None = ...,
+                value: _builtins.bytes | None = ...,
             ) -> None: ...
-            def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-        IMAGE_FIELD_NUMBER: builtins.int
-        METADATA_FIELD_NUMBER: builtins.int
-        VECTORS_FIELD_NUMBER: builtins.int
-        CONTENT_FIELD_NUMBER: builtins.int
-        TAKEN_FIELD_NUMBER: builtins.int
-        taken: builtins.str
-        @property
-        def image(self) -> lookalike.v1.images_pb2.Image:
+        IMAGE_FIELD_NUMBER: _builtins.int
+        METADATA_FIELD_NUMBER: _builtins.int
+        VECTORS_FIELD_NUMBER: _builtins.int
+        CONTENT_FIELD_NUMBER: _builtins.int
+        TAKEN_FIELD_NUMBER: _builtins.int
+        taken: _builtins.str
+        @_builtins.property
+        def image(self) -> _images_pb2.Image:
             """Without `metadata` and paths."""
 
-        @property
-        def metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, lookalike.v1.metadata_pb2.Value]:
+        @_builtins.property
+        def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]:
             """The caller's own fields."""
 
-        @property
-        def vectors(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]:
+        @_builtins.property
+        def vectors(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
             """Supplied vectors, as little-endian float16."""
 
-        @property
-        def content(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]:
+        @_builtins.property
+        def content(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
             """What was extracted, by NAME@VERSION. Vectors are little-endian float16."""
 
         def __init__(
             self,
             *,
-            image: lookalike.v1.images_pb2.Image | None = ...,
-            metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
-            vectors: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
-            content: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
-            taken: builtins.str | None = ...,
+            image: _images_pb2.Image | None = ...,
+            metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
+            vectors: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+            content: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+            taken: _builtins.str | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["content", b"content", "image", b"image", "metadata", b"metadata", "taken", b"taken", "vectors", b"vectors"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "image", b"image", "metadata", b"metadata", "taken", b"taken", "vectors", b"vectors"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class ConceptPiece(google.protobuf.message.Message):
+    @_typing.final
+    class ConceptPiece(_message.Message):
         """A piece of a concept as it is stored. Join the pieces of one name in order."""
 
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        DESCRIPTOR: _descriptor.Descriptor
 
-        NAME_FIELD_NUMBER: builtins.int
-        DATA_FIELD_NUMBER: builtins.int
-        name: builtins.str
-        data: builtins.bytes
+        NAME_FIELD_NUMBER: _builtins.int
+        DATA_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        data: _builtins.bytes
         def __init__(
             self,
             *,
-            name: builtins.str | None = ...,
-            data: builtins.bytes | None = ...,
+            name: _builtins.str | None = ...,
+            data: _builtins.bytes | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["data", b"data", "name", b"name"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "name", b"name"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class End(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class End(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        ENTRY_COUNT_FIELD_NUMBER: builtins.int
-        entry_count: builtins.int
+        ENTRY_COUNT_FIELD_NUMBER: _builtins.int
+        entry_count: _builtins.int
         """Of the entries before it, so that a loss is noticed."""
         def __init__(
             self,
             *,
-            entry_count: builtins.int | None = ...,
+            entry_count: _builtins.int | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["entry_count", b"entry_count"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["entry_count", b"entry_count"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    HEADER_FIELD_NUMBER: builtins.int
-    FOLDER_FIELD_NUMBER: builtins.int
-    PICTURE_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    END_FIELD_NUMBER: builtins.int
-    @property
-    def header(self) -> global___ArchiveEntry.Header: ...
-    @property
-    def folder(self) -> lookalike.v1.folders_pb2.Folder: ...
-    @property
-    def picture(self) -> global___ArchiveEntry.Picture: ...
-    @property
-    def concept(self) -> global___ArchiveEntry.ConceptPiece: ...
-    @property
-    def end(self) -> global___ArchiveEntry.End: ...
+    HEADER_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def header(self) -> Global___ArchiveEntry.Header: ...
+    @_builtins.property
+    def folder(self) -> _folders_pb2.Folder: ...
+    @_builtins.property
+    def picture(self) -> Global___ArchiveEntry.Picture: ...
+    @_builtins.property
+    def concept(self) -> Global___ArchiveEntry.ConceptPiece: ...
+    @_builtins.property
+    def end(self) -> Global___ArchiveEntry.End: ...
     def __init__(
         self,
         *,
-        header: global___ArchiveEntry.Header | None = ...,
-        folder: lookalike.v1.folders_pb2.Folder | None = ...,
-        picture: global___ArchiveEntry.Picture | None = ...,
-        concept: global___ArchiveEntry.ConceptPiece | None = ...,
-        end: global___ArchiveEntry.End | None = ...,
+        header: Global___ArchiveEntry.Header | None = ...,
+        folder: _folders_pb2.Folder | None = ...,
+        picture: Global___ArchiveEntry.Picture | None = ...,
+        concept: Global___ArchiveEntry.ConceptPiece | None = ...,
+        end: Global___ArchiveEntry.End | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["concept", b"concept", "end", b"end", "entry", b"entry", "folder", b"folder", "header", b"header", "picture", b"picture"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["concept", b"concept", "end", b"end", "entry", b"entry", "folder", b"folder", "header", b"header", "picture", b"picture"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["entry", b"entry"]) -> typing.Literal["header", "folder", "picture", "concept", "end"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "end", b"end", "entry", b"entry", "folder", b"folder", "header", b"header", "picture", b"picture"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "end", b"end", "entry", b"entry", "folder", b"folder", "header", b"header", "picture", b"picture"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_entry: _TypeAlias = _typing.Literal["header", "folder", "picture", "concept", "end"]  # noqa: Y015
+    _WhichOneofArgType_entry: _TypeAlias = _typing.Literal["entry", b"entry"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_entry) -> _WhichOneofReturnType_entry | None: ...
 
-global___ArchiveEntry = ArchiveEntry
+Global___ArchiveEntry: _TypeAlias = ArchiveEntry  # noqa: Y015
 
-@typing.final
-class ExportCollectionRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ExportCollectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExportCollectionRequest = ExportCollectionRequest
+Global___ExportCollectionRequest: _TypeAlias = ExportCollectionRequest  # noqa: Y015
 
-@typing.final
-class ExportCollectionResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ExportCollectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    ENTRIES_FIELD_NUMBER: builtins.int
-    @property
-    def entries(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ArchiveEntry]: ...
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___ArchiveEntry]: ...
     def __init__(
         self,
         *,
-        entries: collections.abc.Iterable[global___ArchiveEntry] | None = ...,
+        entries: _abc.Iterable[Global___ArchiveEntry] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["entries", b"entries"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExportCollectionResponse = ExportCollectionResponse
+Global___ExportCollectionResponse: _TypeAlias = ExportCollectionResponse  # noqa: Y015
 
-@typing.final
-class ImportCollectionRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ImportCollectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    REPLACE_FIELD_NUMBER: builtins.int
-    ENTRIES_FIELD_NUMBER: builtins.int
-    collection: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
     """Both are read from the first message. Default: the name in the header."""
-    replace: builtins.bool
+    replace: _builtins.bool
     """Take the place of a collection of that name, instead of COLLECTION_EXISTS."""
-    @property
-    def entries(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ArchiveEntry]: ...
+    @_builtins.property
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___ArchiveEntry]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        replace: builtins.bool | None = ...,
-        entries: collections.abc.Iterable[global___ArchiveEntry] | None = ...,
+        collection: _builtins.str | None = ...,
+        replace: _builtins.bool | None = ...,
+        entries: _abc.Iterable[Global___ArchiveEntry] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "entries", b"entries", "replace", b"replace"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "entries", b"entries", "replace", b"replace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImportCollectionRequest = ImportCollectionRequest
+Global___ImportCollectionRequest: _TypeAlias = ImportCollectionRequest  # noqa: Y015
 
-@typing.final
-class ImportCollectionResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ImportCollectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    IMAGE_COUNT_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    image_count: builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    image_count: _builtins.int
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        image_count: builtins.int | None = ...,
+        collection: _builtins.str | None = ...,
+        image_count: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "image_count", b"image_count"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "image_count", b"image_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImportCollectionResponse = ImportCollectionResponse
+Global___ImportCollectionResponse: _TypeAlias = ImportCollectionResponse  # noqa: Y015

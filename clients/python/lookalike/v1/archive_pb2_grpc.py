@@ -5,7 +5,7 @@ import warnings
 
 from lookalike.v1 import archive_pb2 as lookalike_dot_v1_dot_archive__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
+GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

@@ -3,74 +3,74 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.v1.archive_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.v1 import archive_pb2 as _archive_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class ArchiveServiceStub:
     """Carries a whole collection out and in, as a stream of entries: a header,
     then folders, images and concepts, then an end.
     """
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    ExportCollection: grpc.UnaryStreamMultiCallable[
-        lookalike.v1.archive_pb2.ExportCollectionRequest,
-        lookalike.v1.archive_pb2.ExportCollectionResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> ArchiveServiceAsyncStub: ...
+    ExportCollection: _grpc.UnaryStreamMultiCallable[_archive_pb2.ExportCollectionRequest, _archive_pb2.ExportCollectionResponse]
     """Streams a collection. Images written meanwhile may or may not be in it."""
-
-    ImportCollection: grpc.StreamUnaryMultiCallable[
-        lookalike.v1.archive_pb2.ImportCollectionRequest,
-        lookalike.v1.archive_pb2.ImportCollectionResponse,
-    ]
+    ImportCollection: _grpc.StreamUnaryMultiCallable[_archive_pb2.ImportCollectionRequest, _archive_pb2.ImportCollectionResponse]
     """Builds a collection, which appears only once its end has arrived."""
 
-class ArchiveServiceAsyncStub:
+@_typing.type_check_only
+class ArchiveServiceAsyncStub(ArchiveServiceStub):
     """Carries a whole collection out and in, as a stream of entries: a header,
     then folders, images and concepts, then an end.
     """
 
-    ExportCollection: grpc.aio.UnaryStreamMultiCallable[
-        lookalike.v1.archive_pb2.ExportCollectionRequest,
-        lookalike.v1.archive_pb2.ExportCollectionResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    ExportCollection: _aio.UnaryStreamMultiCallable[_archive_pb2.ExportCollectionRequest, _archive_pb2.ExportCollectionResponse]  # type: ignore[assignment]
     """Streams a collection. Images written meanwhile may or may not be in it."""
-
-    ImportCollection: grpc.aio.StreamUnaryMultiCallable[
-        lookalike.v1.archive_pb2.ImportCollectionRequest,
-        lookalike.v1.archive_pb2.ImportCollectionResponse,
-    ]
+    ImportCollection: _aio.StreamUnaryMultiCallable[_archive_pb2.ImportCollectionRequest, _archive_pb2.ImportCollectionResponse]  # type: ignore[assignment]
     """Builds a collection, which appears only once its end has arrived."""
 
-class ArchiveServiceServicer(metaclass=abc.ABCMeta):
+class ArchiveServiceServicer(metaclass=_abc_1.ABCMeta):
     """Carries a whole collection out and in, as a stream of entries: a header,
     then folders, images and concepts, then an end.
     """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ExportCollection(
         self,
-        request: lookalike.v1.archive_pb2.ExportCollectionRequest,
+        request: _archive_pb2.ExportCollectionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[collections.abc.Iterator[lookalike.v1.archive_pb2.ExportCollectionResponse], collections.abc.AsyncIterator[lookalike.v1.archive_pb2.ExportCollectionResponse]]:
+    ) -> _typing.Union[_abc.Iterator[_archive_pb2.ExportCollectionResponse], _abc.AsyncIterator[_archive_pb2.ExportCollectionResponse]]:
         """Streams a collection. Images written meanwhile may or may not be in it."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ImportCollection(
         self,
-        request_iterator: _MaybeAsyncIterator[lookalike.v1.archive_pb2.ImportCollectionRequest],
+        request_iterator: _MaybeAsyncIterator[_archive_pb2.ImportCollectionRequest],
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.archive_pb2.ImportCollectionResponse, collections.abc.Awaitable[lookalike.v1.archive_pb2.ImportCollectionResponse]]:
+    ) -> _typing.Union[_archive_pb2.ImportCollectionResponse, _abc.Awaitable[_archive_pb2.ImportCollectionResponse]]:
         """Builds a collection, which appears only once its end has arrived."""
 
-def add_ArchiveServiceServicer_to_server(servicer: ArchiveServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_ArchiveServiceServicer_to_server(servicer: ArchiveServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

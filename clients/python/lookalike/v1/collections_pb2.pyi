@@ -3,360 +3,436 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Collection(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    PROFILE_FIELD_NUMBER: builtins.int
-    IMAGE_COUNT_FIELD_NUMBER: builtins.int
-    CLASSIFIERS_FIELD_NUMBER: builtins.int
-    name: builtins.str
-    profile: builtins.str
+@_typing.final
+class Collection(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+    CLASSIFIERS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    profile: _builtins.str
     """"classic", "visual", "text", or "vectors" for supplied vectors alone."""
-    image_count: builtins.int
-    @property
-    def classifiers(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Classifier]: ...
+    image_count: _builtins.int
+    @_builtins.property
+    def classifiers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Classifier]: ...
     def __init__(
         self,
         *,
-        name: builtins.str | None = ...,
-        profile: builtins.str | None = ...,
-        image_count: builtins.int | None = ...,
-        classifiers: collections.abc.Iterable[global___Classifier] | None = ...,
+        name: _builtins.str | None = ...,
+        profile: _builtins.str | None = ...,
+        image_count: _builtins.int | None = ...,
+        classifiers: _abc.Iterable[Global___Classifier] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["classifiers", b"classifiers", "image_count", b"image_count", "name", b"name", "profile", b"profile"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifiers", b"classifiers", "image_count", b"image_count", "name", b"name", "profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Collection = Collection
+Global___Collection: _TypeAlias = Collection  # noqa: Y015
 
-@typing.final
-class Classifier(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Classifier(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    GROUP_FIELD_NUMBER: builtins.int
-    DIMENSIONS_FIELD_NUMBER: builtins.int
-    SUPPLIED_FIELD_NUMBER: builtins.int
-    name: builtins.str
-    group: builtins.str
+    NAME_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    DIMENSIONS_FIELD_NUMBER: _builtins.int
+    SUPPLIED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    group: _builtins.str
     """"colour", "texture", "shape" or "meaning"."""
-    dimensions: builtins.int
-    supplied: builtins.bool
+    dimensions: _builtins.int
+    supplied: _builtins.bool
     """Callers supply its vectors."""
     def __init__(
         self,
         *,
-        name: builtins.str | None = ...,
-        group: builtins.str | None = ...,
-        dimensions: builtins.int | None = ...,
-        supplied: builtins.bool | None = ...,
+        name: _builtins.str | None = ...,
+        group: _builtins.str | None = ...,
+        dimensions: _builtins.int | None = ...,
+        supplied: _builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["dimensions", b"dimensions", "group", b"group", "name", b"name", "supplied", b"supplied"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dimensions", b"dimensions", "group", b"group", "name", b"name", "supplied", b"supplied"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Classifier = Classifier
+Global___Classifier: _TypeAlias = Classifier  # noqa: Y015
 
-@typing.final
-class CreateCollectionRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class CreateCollectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    PROFILE_FIELD_NUMBER: builtins.int
-    EXIST_OK_FIELD_NUMBER: builtins.int
-    name: builtins.str
+    NAME_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    EXIST_OK_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
     """Any text of 1 to 200 bytes without control characters."""
-    profile: builtins.str
+    profile: _builtins.str
     """Default: the server's, which is "visual" unless it was started otherwise."""
-    exist_ok: builtins.bool
+    exist_ok: _builtins.bool
     """Return the collection of this name, whatever its profile, if there is one."""
     def __init__(
         self,
         *,
-        name: builtins.str | None = ...,
-        profile: builtins.str | None = ...,
-        exist_ok: builtins.bool | None = ...,
+        name: _builtins.str | None = ...,
+        profile: _builtins.str | None = ...,
+        exist_ok: _builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["exist_ok", b"exist_ok", "name", b"name", "profile", b"profile"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exist_ok", b"exist_ok", "name", b"name", "profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___CreateCollectionRequest = CreateCollectionRequest
+Global___CreateCollectionRequest: _TypeAlias = CreateCollectionRequest  # noqa: Y015
 
-@typing.final
-class CreateCollectionResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class CreateCollectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    @property
-    def collection(self) -> global___Collection: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def collection(self) -> Global___Collection: ...
     def __init__(
         self,
         *,
-        collection: global___Collection | None = ...,
+        collection: Global___Collection | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___CreateCollectionResponse = CreateCollectionResponse
+Global___CreateCollectionResponse: _TypeAlias = CreateCollectionResponse  # noqa: Y015
 
-@typing.final
-class GetCollectionRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetCollectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetCollectionRequest = GetCollectionRequest
+Global___GetCollectionRequest: _TypeAlias = GetCollectionRequest  # noqa: Y015
 
-@typing.final
-class GetCollectionResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetCollectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    @property
-    def collection(self) -> global___Collection: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def collection(self) -> Global___Collection: ...
     def __init__(
         self,
         *,
-        collection: global___Collection | None = ...,
+        collection: Global___Collection | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetCollectionResponse = GetCollectionResponse
+Global___GetCollectionResponse: _TypeAlias = GetCollectionResponse  # noqa: Y015
 
-@typing.final
-class ListCollectionsRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListCollectionsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    page_size: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
     """Default 100, at most 1,000."""
-    page_token: builtins.str
+    page_token: _builtins.str
     def __init__(
         self,
         *,
-        page_size: builtins.int | None = ...,
-        page_token: builtins.str | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListCollectionsRequest = ListCollectionsRequest
+Global___ListCollectionsRequest: _TypeAlias = ListCollectionsRequest  # noqa: Y015
 
-@typing.final
-class ListCollectionsResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListCollectionsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTIONS_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    COLLECTIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    @property
-    def collections(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Collection]: ...
+    @_builtins.property
+    def collections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Collection]: ...
     def __init__(
         self,
         *,
-        collections: collections.abc.Iterable[global___Collection] | None = ...,
-        next_page_token: builtins.str | None = ...,
+        collections: _abc.Iterable[Global___Collection] | None = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collections", b"collections", "next_page_token", b"next_page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListCollectionsResponse = ListCollectionsResponse
+Global___ListCollectionsResponse: _TypeAlias = ListCollectionsResponse  # noqa: Y015
 
-@typing.final
-class UpdateCollectionRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class UpdateCollectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    PROFILE_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    profile: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    profile: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        profile: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        profile: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "profile", b"profile"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___UpdateCollectionRequest = UpdateCollectionRequest
+Global___UpdateCollectionRequest: _TypeAlias = UpdateCollectionRequest  # noqa: Y015
 
-@typing.final
-class UpdateCollectionResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class UpdateCollectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    @property
-    def collection(self) -> global___Collection: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def collection(self) -> Global___Collection: ...
     def __init__(
         self,
         *,
-        collection: global___Collection | None = ...,
+        collection: Global___Collection | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___UpdateCollectionResponse = UpdateCollectionResponse
+Global___UpdateCollectionResponse: _TypeAlias = UpdateCollectionResponse  # noqa: Y015
 
-@typing.final
-class DeleteCollectionRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class DeleteCollectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteCollectionRequest = DeleteCollectionRequest
+Global___DeleteCollectionRequest: _TypeAlias = DeleteCollectionRequest  # noqa: Y015
 
-@typing.final
-class DeleteCollectionResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class DeleteCollectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
     def __init__(
         self,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteCollectionResponse = DeleteCollectionResponse
+Global___DeleteCollectionResponse: _TypeAlias = DeleteCollectionResponse  # noqa: Y015
 
-@typing.final
-class TrainCollectionRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class TrainCollectionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TrainCollectionRequest = TrainCollectionRequest
+Global___TrainCollectionRequest: _TypeAlias = TrainCollectionRequest  # noqa: Y015
 
-@typing.final
-class TrainCollectionResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class TrainCollectionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
     def __init__(
         self,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TrainCollectionResponse = TrainCollectionResponse
+Global___TrainCollectionResponse: _TypeAlias = TrainCollectionResponse  # noqa: Y015
 
-@typing.final
-class GetStatusRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetStatusRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
     """Optional."""
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetStatusRequest = GetStatusRequest
+Global___GetStatusRequest: _TypeAlias = GetStatusRequest  # noqa: Y015
 
-@typing.final
-class GetStatusResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetStatusResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    VERSION_FIELD_NUMBER: builtins.int
-    DEFAULT_PROFILE_FIELD_NUMBER: builtins.int
-    READ_ONLY_FIELD_NUMBER: builtins.int
-    SERVICES_FIELD_NUMBER: builtins.int
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CLASSIFIERS_FIELD_NUMBER: builtins.int
-    GENERATION_FIELD_NUMBER: builtins.int
-    version: builtins.str
-    default_profile: builtins.str
-    read_only: builtins.bool
+    VERSION_FIELD_NUMBER: _builtins.int
+    DEFAULT_PROFILE_FIELD_NUMBER: _builtins.int
+    READ_ONLY_FIELD_NUMBER: _builtins.int
+    SERVICES_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CLASSIFIERS_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    version: _builtins.str
+    default_profile: _builtins.str
+    read_only: _builtins.bool
     """The key of this call may not write."""
-    generation: builtins.int
+    generation: _builtins.int
     """Counts the times that the maps were trained. At 0, search is exact."""
-    @property
-    def services(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ServiceStatus]:
+    @_builtins.property
+    def services(self) -> _containers.RepeatedCompositeFieldContainer[Global___ServiceStatus]:
         """Redis, the extractor, the learner and each retriever shard."""
 
-    @property
-    def collection(self) -> global___Collection:
+    @_builtins.property
+    def collection(self) -> Global___Collection:
         """The rest is set when a collection was named and the services answer."""
 
-    @property
-    def classifiers(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ClassifierStatus]: ...
+    @_builtins.property
+    def classifiers(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassifierStatus]: ...
     def __init__(
         self,
         *,
-        version: builtins.str | None = ...,
-        default_profile: builtins.str | None = ...,
-        read_only: builtins.bool | None = ...,
-        services: collections.abc.Iterable[global___ServiceStatus] | None = ...,
-        collection: global___Collection | None = ...,
-        classifiers: collections.abc.Iterable[global___ClassifierStatus] | None = ...,
-        generation: builtins.int | None = ...,
+        version: _builtins.str | None = ...,
+        default_profile: _builtins.str | None = ...,
+        read_only: _builtins.bool | None = ...,
+        services: _abc.Iterable[Global___ServiceStatus] | None = ...,
+        collection: Global___Collection | None = ...,
+        classifiers: _abc.Iterable[Global___ClassifierStatus] | None = ...,
+        generation: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["classifiers", b"classifiers", "collection", b"collection", "default_profile", b"default_profile", "generation", b"generation", "read_only", b"read_only", "services", b"services", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifiers", b"classifiers", "collection", b"collection", "default_profile", b"default_profile", "generation", b"generation", "read_only", b"read_only", "services", b"services", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetStatusResponse = GetStatusResponse
+Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
 
-@typing.final
-class ServiceStatus(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ServiceStatus(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    READY_FIELD_NUMBER: builtins.int
-    name: builtins.str
-    ready: builtins.bool
+    NAME_FIELD_NUMBER: _builtins.int
+    READY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    ready: _builtins.bool
     def __init__(
         self,
         *,
-        name: builtins.str | None = ...,
-        ready: builtins.bool | None = ...,
+        name: _builtins.str | None = ...,
+        ready: _builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "ready", b"ready"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "ready", b"ready"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ServiceStatus = ServiceStatus
+Global___ServiceStatus: _TypeAlias = ServiceStatus  # noqa: Y015
 
-@typing.final
-class ClassifierStatus(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ClassifierStatus(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    MISSING_FIELD_NUMBER: builtins.int
-    LAYERS_FIELD_NUMBER: builtins.int
-    name: builtins.str
-    missing: builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    LAYERS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    missing: _builtins.int
     """Images that lack its vector. It votes when there are none."""
-    layers: builtins.int
+    layers: _builtins.int
     """The depth of its GHSOM."""
     def __init__(
         self,
         *,
-        name: builtins.str | None = ...,
-        missing: builtins.int | None = ...,
-        layers: builtins.int | None = ...,
+        name: _builtins.str | None = ...,
+        missing: _builtins.int | None = ...,
+        layers: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["layers", b"layers", "missing", b"missing", "name", b"name"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["layers", b"layers", "missing", b"missing", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ClassifierStatus = ClassifierStatus
+Global___ClassifierStatus: _TypeAlias = ClassifierStatus  # noqa: Y015

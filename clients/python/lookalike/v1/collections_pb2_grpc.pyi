@@ -3,186 +3,146 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.v1.collections_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.v1 import collections_pb2 as _collections_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class CollectionServiceStub:
     """Creates, inspects and deletes collections."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    CreateCollection: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.CreateCollectionRequest,
-        lookalike.v1.collections_pb2.CreateCollectionResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> CollectionServiceAsyncStub: ...
+    CreateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.CreateCollectionRequest, _collections_pb2.CreateCollectionResponse]
     """Creates an empty collection. A server's first use of a profile downloads
     its models, so allow minutes.
     """
-
-    GetCollection: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.GetCollectionRequest,
-        lookalike.v1.collections_pb2.GetCollectionResponse,
-    ]
+    GetCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.GetCollectionRequest, _collections_pb2.GetCollectionResponse]
     """Describes one collection."""
-
-    ListCollections: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.ListCollectionsRequest,
-        lookalike.v1.collections_pb2.ListCollectionsResponse,
-    ]
+    ListCollections: _grpc.UnaryUnaryMultiCallable[_collections_pb2.ListCollectionsRequest, _collections_pb2.ListCollectionsResponse]
     """Lists collections by name."""
-
-    UpdateCollection: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.UpdateCollectionRequest,
-        lookalike.v1.collections_pb2.UpdateCollectionResponse,
-    ]
+    UpdateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.UpdateCollectionRequest, _collections_pb2.UpdateCollectionResponse]
     """Moves a collection to a richer profile, or to the server's current weights
     for its own. Its images are then `outdated` until they are added again.
     """
-
-    DeleteCollection: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.DeleteCollectionRequest,
-        lookalike.v1.collections_pb2.DeleteCollectionResponse,
-    ]
+    DeleteCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _collections_pb2.DeleteCollectionResponse]
     """Deletes a collection with its images and concepts."""
-
-    TrainCollection: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.TrainCollectionRequest,
-        lookalike.v1.collections_pb2.TrainCollectionResponse,
-    ]
+    TrainCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.TrainCollectionRequest, _collections_pb2.TrainCollectionResponse]
     """Returns once the maps suit the collection as it is now. They are trained in
     the background anyway; call this when results must be repeatable at once.
     """
-
-    GetStatus: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.GetStatusRequest,
-        lookalike.v1.collections_pb2.GetStatusResponse,
-    ]
+    GetStatus: _grpc.UnaryUnaryMultiCallable[_collections_pb2.GetStatusRequest, _collections_pb2.GetStatusResponse]
     """Reports on the services and, if one is named, on a collection's classifiers."""
 
-class CollectionServiceAsyncStub:
+@_typing.type_check_only
+class CollectionServiceAsyncStub(CollectionServiceStub):
     """Creates, inspects and deletes collections."""
 
-    CreateCollection: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.CreateCollectionRequest,
-        lookalike.v1.collections_pb2.CreateCollectionResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    CreateCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.CreateCollectionRequest, _collections_pb2.CreateCollectionResponse]  # type: ignore[assignment]
     """Creates an empty collection. A server's first use of a profile downloads
     its models, so allow minutes.
     """
-
-    GetCollection: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.GetCollectionRequest,
-        lookalike.v1.collections_pb2.GetCollectionResponse,
-    ]
+    GetCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.GetCollectionRequest, _collections_pb2.GetCollectionResponse]  # type: ignore[assignment]
     """Describes one collection."""
-
-    ListCollections: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.ListCollectionsRequest,
-        lookalike.v1.collections_pb2.ListCollectionsResponse,
-    ]
+    ListCollections: _aio.UnaryUnaryMultiCallable[_collections_pb2.ListCollectionsRequest, _collections_pb2.ListCollectionsResponse]  # type: ignore[assignment]
     """Lists collections by name."""
-
-    UpdateCollection: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.UpdateCollectionRequest,
-        lookalike.v1.collections_pb2.UpdateCollectionResponse,
-    ]
+    UpdateCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.UpdateCollectionRequest, _collections_pb2.UpdateCollectionResponse]  # type: ignore[assignment]
     """Moves a collection to a richer profile, or to the server's current weights
     for its own. Its images are then `outdated` until they are added again.
     """
-
-    DeleteCollection: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.DeleteCollectionRequest,
-        lookalike.v1.collections_pb2.DeleteCollectionResponse,
-    ]
+    DeleteCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _collections_pb2.DeleteCollectionResponse]  # type: ignore[assignment]
     """Deletes a collection with its images and concepts."""
-
-    TrainCollection: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.TrainCollectionRequest,
-        lookalike.v1.collections_pb2.TrainCollectionResponse,
-    ]
+    TrainCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.TrainCollectionRequest, _collections_pb2.TrainCollectionResponse]  # type: ignore[assignment]
     """Returns once the maps suit the collection as it is now. They are trained in
     the background anyway; call this when results must be repeatable at once.
     """
-
-    GetStatus: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.collections_pb2.GetStatusRequest,
-        lookalike.v1.collections_pb2.GetStatusResponse,
-    ]
+    GetStatus: _aio.UnaryUnaryMultiCallable[_collections_pb2.GetStatusRequest, _collections_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Reports on the services and, if one is named, on a collection's classifiers."""
 
-class CollectionServiceServicer(metaclass=abc.ABCMeta):
+class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
     """Creates, inspects and deletes collections."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def CreateCollection(
         self,
-        request: lookalike.v1.collections_pb2.CreateCollectionRequest,
+        request: _collections_pb2.CreateCollectionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.collections_pb2.CreateCollectionResponse, collections.abc.Awaitable[lookalike.v1.collections_pb2.CreateCollectionResponse]]:
+    ) -> _typing.Union[_collections_pb2.CreateCollectionResponse, _abc.Awaitable[_collections_pb2.CreateCollectionResponse]]:
         """Creates an empty collection. A server's first use of a profile downloads
         its models, so allow minutes.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetCollection(
         self,
-        request: lookalike.v1.collections_pb2.GetCollectionRequest,
+        request: _collections_pb2.GetCollectionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.collections_pb2.GetCollectionResponse, collections.abc.Awaitable[lookalike.v1.collections_pb2.GetCollectionResponse]]:
+    ) -> _typing.Union[_collections_pb2.GetCollectionResponse, _abc.Awaitable[_collections_pb2.GetCollectionResponse]]:
         """Describes one collection."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListCollections(
         self,
-        request: lookalike.v1.collections_pb2.ListCollectionsRequest,
+        request: _collections_pb2.ListCollectionsRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.collections_pb2.ListCollectionsResponse, collections.abc.Awaitable[lookalike.v1.collections_pb2.ListCollectionsResponse]]:
+    ) -> _typing.Union[_collections_pb2.ListCollectionsResponse, _abc.Awaitable[_collections_pb2.ListCollectionsResponse]]:
         """Lists collections by name."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def UpdateCollection(
         self,
-        request: lookalike.v1.collections_pb2.UpdateCollectionRequest,
+        request: _collections_pb2.UpdateCollectionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.collections_pb2.UpdateCollectionResponse, collections.abc.Awaitable[lookalike.v1.collections_pb2.UpdateCollectionResponse]]:
+    ) -> _typing.Union[_collections_pb2.UpdateCollectionResponse, _abc.Awaitable[_collections_pb2.UpdateCollectionResponse]]:
         """Moves a collection to a richer profile, or to the server's current weights
         for its own. Its images are then `outdated` until they are added again.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def DeleteCollection(
         self,
-        request: lookalike.v1.collections_pb2.DeleteCollectionRequest,
+        request: _collections_pb2.DeleteCollectionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.collections_pb2.DeleteCollectionResponse, collections.abc.Awaitable[lookalike.v1.collections_pb2.DeleteCollectionResponse]]:
+    ) -> _typing.Union[_collections_pb2.DeleteCollectionResponse, _abc.Awaitable[_collections_pb2.DeleteCollectionResponse]]:
         """Deletes a collection with its images and concepts."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def TrainCollection(
         self,
-        request: lookalike.v1.collections_pb2.TrainCollectionRequest,
+        request: _collections_pb2.TrainCollectionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.collections_pb2.TrainCollectionResponse, collections.abc.Awaitable[lookalike.v1.collections_pb2.TrainCollectionResponse]]:
+    ) -> _typing.Union[_collections_pb2.TrainCollectionResponse, _abc.Awaitable[_collections_pb2.TrainCollectionResponse]]:
         """Returns once the maps suit the collection as it is now. They are trained in
         the background anyway; call this when results must be repeatable at once.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetStatus(
         self,
-        request: lookalike.v1.collections_pb2.GetStatusRequest,
+        request: _collections_pb2.GetStatusRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.collections_pb2.GetStatusResponse, collections.abc.Awaitable[lookalike.v1.collections_pb2.GetStatusResponse]]:
+    ) -> _typing.Union[_collections_pb2.GetStatusResponse, _abc.Awaitable[_collections_pb2.GetStatusResponse]]:
         """Reports on the services and, if one is named, on a collection's classifiers."""
 
-def add_CollectionServiceServicer_to_server(servicer: CollectionServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_CollectionServiceServicer_to_server(servicer: CollectionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,30 +3,30 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
-import lookalike.v1.images_pb2
-import lookalike.v1.metadata_pb2
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from lookalike.v1 import images_pb2 as _images_pb2
+from lookalike.v1 import metadata_pb2 as _metadata_pb2
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _Attributes:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _AttributesEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Attributes.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _AttributesEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Attributes.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     ATTRIBUTES_UNSPECIFIED: _Attributes.ValueType  # 0
     """The concept's own set, or RESEMBLANCE for a new one."""
     ATTRIBUTES_MANUAL: _Attributes.ValueType  # 1
@@ -51,22 +51,22 @@ ATTRIBUTES_READABLE: Attributes.ValueType  # 3
 """INVENTED with named measures of texture and shape."""
 ATTRIBUTES_RESEMBLANCE: Attributes.ValueType  # 4
 """READABLE with resemblance to the examples. Five examples are enough."""
-global___Attributes = Attributes
+Global___Attributes: _TypeAlias = Attributes  # noqa: Y015
 
-@typing.final
-class Mark(google.protobuf.message.Message):
+@_typing.final
+class Mark(_message.Message):
     """An example of what a concept is, or is not. The concept keeps a copy of its
     features, so the image can be deleted later.
     """
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
     class _Answer:
-        ValueType = typing.NewType("ValueType", builtins.int)
-        V: typing_extensions.TypeAlias = ValueType
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
 
-    class _AnswerEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[Mark._Answer.ValueType], builtins.type):
-        DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    class _AnswerEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Mark._Answer.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
         ANSWER_UNSPECIFIED: Mark._Answer.ValueType  # 0
         """Refused."""
         ANSWER_YES: Mark._Answer.ValueType  # 1
@@ -82,60 +82,64 @@ class Mark(google.protobuf.message.Message):
     ANSWER_FORGET: Mark.Answer.ValueType  # 3
     """In a lesson: forget the mark of this id or file, if there is one."""
 
-    ID_FIELD_NUMBER: builtins.int
-    ANSWER_FIELD_NUMBER: builtins.int
-    DATA_FIELD_NUMBER: builtins.int
-    OUTSIDE_FIELD_NUMBER: builtins.int
-    MISJUDGED_FIELD_NUMBER: builtins.int
-    id: builtins.str
+    ID_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    OUTSIDE_FIELD_NUMBER: _builtins.int
+    MISJUDGED_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
     """An image of the collection, or an earlier mark. With `data`, a name for the
     file; default: its SHA-256 in hex.
     """
-    answer: global___Mark.Answer.ValueType
-    data: builtins.bytes
+    answer: Global___Mark.Answer.ValueType
+    data: _builtins.bytes
     """In a lesson: an image file's bytes. They are not added to the collection."""
-    outside: builtins.bool
+    outside: _builtins.bool
     """In a reply: it was taught as bytes, so it has no thumbnail."""
-    misjudged: builtins.bool
+    misjudged: _builtins.bool
     """In a reply: the tree gives it the other answer."""
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        answer: global___Mark.Answer.ValueType | None = ...,
-        data: builtins.bytes | None = ...,
-        outside: builtins.bool | None = ...,
-        misjudged: builtins.bool | None = ...,
+        id: _builtins.str | None = ...,
+        answer: Global___Mark.Answer.ValueType | None = ...,
+        data: _builtins.bytes | None = ...,
+        outside: _builtins.bool | None = ...,
+        misjudged: _builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["answer", b"answer", "data", b"data", "id", b"id", "misjudged", b"misjudged", "outside", b"outside"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "data", b"data", "id", b"id", "misjudged", b"misjudged", "outside", b"outside"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Mark = Mark
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
 
-@typing.final
-class Lesson(google.protobuf.message.Message):
+@_typing.final
+class Lesson(_message.Message):
     """A change to a concept. Examples that are missing or contradict each other
     fail with INVALID_EXAMPLES, and a mistake in the rules with INVALID_RULES,
     whose message begins "line N: ".
     """
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MARKS_FIELD_NUMBER: builtins.int
-    START_OVER_FIELD_NUMBER: builtins.int
-    ATTRIBUTES_FIELD_NUMBER: builtins.int
-    COMPOSED_FIELD_NUMBER: builtins.int
-    RULES_FIELD_NUMBER: builtins.int
-    start_over: builtins.bool
+    MARKS_FIELD_NUMBER: _builtins.int
+    START_OVER_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    COMPOSED_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    start_over: _builtins.bool
     """Forget all earlier marks and written rules first."""
-    attributes: global___Attributes.ValueType
-    composed: builtins.bool
+    attributes: Global___Attributes.ValueType
+    composed: _builtins.bool
     """Also try weighted sums of invented colours. Default: as before, or false."""
-    rules: builtins.str
+    rules: _builtins.str
     """If set, the tree becomes exactly these rules, of at most 64 KiB. They stay
     its top, and later lessons only refine its leaves. Empty text drops them.
     """
-    @property
-    def marks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Mark]:
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
         """Added to the concept's marks, in place of any of the same id or bytes. A
         concept holds at most 2,000, and their ids take at most 1 MiB.
         """
@@ -143,544 +147,621 @@ class Lesson(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        marks: collections.abc.Iterable[global___Mark] | None = ...,
-        start_over: builtins.bool | None = ...,
-        attributes: global___Attributes.ValueType | None = ...,
-        composed: builtins.bool | None = ...,
-        rules: builtins.str | None = ...,
+        marks: _abc.Iterable[Global___Mark] | None = ...,
+        start_over: _builtins.bool | None = ...,
+        attributes: Global___Attributes.ValueType | None = ...,
+        composed: _builtins.bool | None = ...,
+        rules: _builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_composed", b"_composed", "_rules", b"_rules", "composed", b"composed", "rules", b"rules"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_composed", b"_composed", "_rules", b"_rules", "attributes", b"attributes", "composed", b"composed", "marks", b"marks", "rules", b"rules", "start_over", b"start_over"]) -> None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_composed", b"_composed"]) -> typing.Literal["composed"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_rules", b"_rules"]) -> typing.Literal["rules"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_composed", b"_composed", "_rules", b"_rules", "composed", b"composed", "rules", b"rules"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_composed", b"_composed", "_rules", b"_rules", "attributes", b"attributes", "composed", b"composed", "marks", b"marks", "rules", b"rules", "start_over", b"start_over"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__composed: _TypeAlias = _typing.Literal["composed"]  # noqa: Y015
+    _WhichOneofArgType__composed: _TypeAlias = _typing.Literal["_composed", b"_composed"]  # noqa: Y015
+    _WhichOneofReturnType__rules: _TypeAlias = _typing.Literal["rules"]  # noqa: Y015
+    _WhichOneofArgType__rules: _TypeAlias = _typing.Literal["_rules", b"_rules"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__composed) -> _WhichOneofReturnType__composed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rules) -> _WhichOneofReturnType__rules | None: ...
 
-global___Lesson = Lesson
+Global___Lesson: _TypeAlias = Lesson  # noqa: Y015
 
-@typing.final
-class Concept(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Concept(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    ATTRIBUTES_FIELD_NUMBER: builtins.int
-    COMPOSED_FIELD_NUMBER: builtins.int
-    RULES_FIELD_NUMBER: builtins.int
-    WRITTEN_FIELD_NUMBER: builtins.int
-    NODES_FIELD_NUMBER: builtins.int
-    MARKS_FIELD_NUMBER: builtins.int
-    YES_COUNT_FIELD_NUMBER: builtins.int
-    NO_COUNT_FIELD_NUMBER: builtins.int
-    SIZE_FIELD_NUMBER: builtins.int
-    EFFECTIVE_SIZE_FIELD_NUMBER: builtins.int
-    ACCURACY_FIELD_NUMBER: builtins.int
-    CLASSIFIERS_FIELD_NUMBER: builtins.int
-    name: builtins.str
-    attributes: global___Attributes.ValueType
-    composed: builtins.bool
-    rules: builtins.str
+    NAME_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    COMPOSED_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    WRITTEN_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
+    YES_COUNT_FIELD_NUMBER: _builtins.int
+    NO_COUNT_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    EFFECTIVE_SIZE_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    CLASSIFIERS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    attributes: Global___Attributes.ValueType
+    composed: _builtins.bool
+    rules: _builtins.str
     """The tree as text, which can be edited and sent back in a lesson."""
-    written: builtins.bool
+    written: _builtins.bool
     """The top of the tree comes from rules that someone wrote."""
-    yes_count: builtins.int
-    no_count: builtins.int
-    size: builtins.int
+    yes_count: _builtins.int
+    no_count: _builtins.int
+    size: _builtins.int
     """The number of inner nodes."""
-    effective_size: builtins.float
+    effective_size: _builtins.float
     """How many of them an image passes, as a mean over a sample of the collection."""
-    accuracy: builtins.float
+    accuracy: _builtins.float
     """The share of the marks that trees taught without them get right, from 0 to
     1. Unset with fewer than 2 yes marks, or if the rules were just written.
     """
-    @property
-    def nodes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Node]:
+    @_builtins.property
+    def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Node]:
         """The root first. At most 511."""
 
-    @property
-    def marks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Mark]:
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
         """In the order of their ids."""
 
-    @property
-    def classifiers(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def classifiers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The classifiers that resemblance comes from, if the rules rely on it."""
 
     def __init__(
         self,
         *,
-        name: builtins.str | None = ...,
-        attributes: global___Attributes.ValueType | None = ...,
-        composed: builtins.bool | None = ...,
-        rules: builtins.str | None = ...,
-        written: builtins.bool | None = ...,
-        nodes: collections.abc.Iterable[global___Node] | None = ...,
-        marks: collections.abc.Iterable[global___Mark] | None = ...,
-        yes_count: builtins.int | None = ...,
-        no_count: builtins.int | None = ...,
-        size: builtins.int | None = ...,
-        effective_size: builtins.float | None = ...,
-        accuracy: builtins.float | None = ...,
-        classifiers: collections.abc.Iterable[builtins.str] | None = ...,
+        name: _builtins.str | None = ...,
+        attributes: Global___Attributes.ValueType | None = ...,
+        composed: _builtins.bool | None = ...,
+        rules: _builtins.str | None = ...,
+        written: _builtins.bool | None = ...,
+        nodes: _abc.Iterable[Global___Node] | None = ...,
+        marks: _abc.Iterable[Global___Mark] | None = ...,
+        yes_count: _builtins.int | None = ...,
+        no_count: _builtins.int | None = ...,
+        size: _builtins.int | None = ...,
+        effective_size: _builtins.float | None = ...,
+        accuracy: _builtins.float | None = ...,
+        classifiers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_accuracy", b"_accuracy", "accuracy", b"accuracy"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_accuracy", b"_accuracy", "accuracy", b"accuracy", "attributes", b"attributes", "classifiers", b"classifiers", "composed", b"composed", "effective_size", b"effective_size", "marks", b"marks", "name", b"name", "no_count", b"no_count", "nodes", b"nodes", "rules", b"rules", "size", b"size", "written", b"written", "yes_count", b"yes_count"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_accuracy", b"_accuracy"]) -> typing.Literal["accuracy"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "accuracy", b"accuracy"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy", "accuracy", b"accuracy", "attributes", b"attributes", "classifiers", b"classifiers", "composed", b"composed", "effective_size", b"effective_size", "marks", b"marks", "name", b"name", "no_count", b"no_count", "nodes", b"nodes", "rules", b"rules", "size", b"size", "written", b"written", "yes_count", b"yes_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__accuracy: _TypeAlias = _typing.Literal["accuracy"]  # noqa: Y015
+    _WhichOneofArgType__accuracy: _TypeAlias = _typing.Literal["_accuracy", b"_accuracy"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__accuracy) -> _WhichOneofReturnType__accuracy | None: ...
 
-global___Concept = Concept
+Global___Concept: _TypeAlias = Concept  # noqa: Y015
 
-@typing.final
-class Node(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Node(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CONDITION_FIELD_NUMBER: builtins.int
-    SWATCHES_FIELD_NUMBER: builtins.int
-    THEN_NODE_FIELD_NUMBER: builtins.int
-    ELSE_NODE_FIELD_NUMBER: builtins.int
-    PROBABILITY_FIELD_NUMBER: builtins.int
-    YES_COUNT_FIELD_NUMBER: builtins.int
-    NO_COUNT_FIELD_NUMBER: builtins.int
-    EXAMPLES_FIELD_NUMBER: builtins.int
-    condition: builtins.str
+    CONDITION_FIELD_NUMBER: _builtins.int
+    SWATCHES_FIELD_NUMBER: _builtins.int
+    THEN_NODE_FIELD_NUMBER: _builtins.int
+    ELSE_NODE_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    YES_COUNT_FIELD_NUMBER: _builtins.int
+    NO_COUNT_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    condition: _builtins.str
     """The question of an inner node, as in the rules. Empty for a leaf."""
-    then_node: builtins.int
+    then_node: _builtins.int
     """Positions in `Concept.nodes`: where images go if the condition holds, and
     if it does not. Both are 0 for a leaf.
     """
-    else_node: builtins.int
-    probability: builtins.float
+    else_node: _builtins.int
+    probability: _builtins.float
     """That an image which gets here matches."""
-    yes_count: builtins.int
+    yes_count: _builtins.int
     """The marks that get here."""
-    no_count: builtins.int
-    @property
-    def swatches(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    no_count: _builtins.int
+    @_builtins.property
+    def swatches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The colours that it names, as #rrggbb."""
 
-    @property
-    def examples(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+    @_builtins.property
+    def examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Up to 6 of them, as positions in `Concept.marks`."""
 
     def __init__(
         self,
         *,
-        condition: builtins.str | None = ...,
-        swatches: collections.abc.Iterable[builtins.str] | None = ...,
-        then_node: builtins.int | None = ...,
-        else_node: builtins.int | None = ...,
-        probability: builtins.float | None = ...,
-        yes_count: builtins.int | None = ...,
-        no_count: builtins.int | None = ...,
-        examples: collections.abc.Iterable[builtins.int] | None = ...,
+        condition: _builtins.str | None = ...,
+        swatches: _abc.Iterable[_builtins.str] | None = ...,
+        then_node: _builtins.int | None = ...,
+        else_node: _builtins.int | None = ...,
+        probability: _builtins.float | None = ...,
+        yes_count: _builtins.int | None = ...,
+        no_count: _builtins.int | None = ...,
+        examples: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["condition", b"condition", "else_node", b"else_node", "examples", b"examples", "no_count", b"no_count", "probability", b"probability", "swatches", b"swatches", "then_node", b"then_node", "yes_count", b"yes_count"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "else_node", b"else_node", "examples", b"examples", "no_count", b"no_count", "probability", b"probability", "swatches", b"swatches", "then_node", b"then_node", "yes_count", b"yes_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Node = Node
+Global___Node: _TypeAlias = Node  # noqa: Y015
 
-@typing.final
-class TeachConceptRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class TeachConceptRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    LESSON_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    concept: builtins.str
-    @property
-    def lesson(self) -> global___Lesson: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    LESSON_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    concept: _builtins.str
+    @_builtins.property
+    def lesson(self) -> Global___Lesson: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        concept: builtins.str | None = ...,
-        lesson: global___Lesson | None = ...,
+        collection: _builtins.str | None = ...,
+        concept: _builtins.str | None = ...,
+        lesson: Global___Lesson | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["lesson", b"lesson"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept", "lesson", b"lesson"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lesson", b"lesson"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept", "lesson", b"lesson"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TeachConceptRequest = TeachConceptRequest
+Global___TeachConceptRequest: _TypeAlias = TeachConceptRequest  # noqa: Y015
 
-@typing.final
-class TeachConceptResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class TeachConceptResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CONCEPT_FIELD_NUMBER: builtins.int
-    @property
-    def concept(self) -> global___Concept: ...
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def concept(self) -> Global___Concept: ...
     def __init__(
         self,
         *,
-        concept: global___Concept | None = ...,
+        concept: Global___Concept | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["concept", b"concept"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["concept", b"concept"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TeachConceptResponse = TeachConceptResponse
+Global___TeachConceptResponse: _TypeAlias = TeachConceptResponse  # noqa: Y015
 
-@typing.final
-class GetConceptRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetConceptRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    DRAFT_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    concept: builtins.str
-    @property
-    def draft(self) -> global___Lesson: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    concept: _builtins.str
+    @_builtins.property
+    def draft(self) -> Global___Lesson: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        concept: builtins.str | None = ...,
-        draft: global___Lesson | None = ...,
+        collection: _builtins.str | None = ...,
+        concept: _builtins.str | None = ...,
+        draft: Global___Lesson | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["draft", b"draft"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept", "draft", b"draft"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept", "draft", b"draft"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetConceptRequest = GetConceptRequest
+Global___GetConceptRequest: _TypeAlias = GetConceptRequest  # noqa: Y015
 
-@typing.final
-class GetConceptResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetConceptResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CONCEPT_FIELD_NUMBER: builtins.int
-    @property
-    def concept(self) -> global___Concept: ...
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def concept(self) -> Global___Concept: ...
     def __init__(
         self,
         *,
-        concept: global___Concept | None = ...,
+        concept: Global___Concept | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["concept", b"concept"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["concept", b"concept"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetConceptResponse = GetConceptResponse
+Global___GetConceptResponse: _TypeAlias = GetConceptResponse  # noqa: Y015
 
-@typing.final
-class ListConceptsRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListConceptsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    page_size: builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    page_size: _builtins.int
     """Default 100, at most 1,000."""
-    page_token: builtins.str
+    page_token: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        page_size: builtins.int | None = ...,
-        page_token: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListConceptsRequest = ListConceptsRequest
+Global___ListConceptsRequest: _TypeAlias = ListConceptsRequest  # noqa: Y015
 
-@typing.final
-class ListConceptsResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListConceptsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CONCEPTS_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    CONCEPTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    @property
-    def concepts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Concept]: ...
+    @_builtins.property
+    def concepts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Concept]: ...
     def __init__(
         self,
         *,
-        concepts: collections.abc.Iterable[global___Concept] | None = ...,
-        next_page_token: builtins.str | None = ...,
+        concepts: _abc.Iterable[Global___Concept] | None = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["concepts", b"concepts", "next_page_token", b"next_page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListConceptsResponse = ListConceptsResponse
+Global___ListConceptsResponse: _TypeAlias = ListConceptsResponse  # noqa: Y015
 
-@typing.final
-class DeleteConceptRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class DeleteConceptRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    concept: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    concept: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        concept: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        concept: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteConceptRequest = DeleteConceptRequest
+Global___DeleteConceptRequest: _TypeAlias = DeleteConceptRequest  # noqa: Y015
 
-@typing.final
-class DeleteConceptResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class DeleteConceptResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
     def __init__(
         self,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteConceptResponse = DeleteConceptResponse
+Global___DeleteConceptResponse: _TypeAlias = DeleteConceptResponse  # noqa: Y015
 
-@typing.final
-class Match(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Match(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    IMAGE_FIELD_NUMBER: builtins.int
-    PROBABILITY_FIELD_NUMBER: builtins.int
-    LEAF_FIELD_NUMBER: builtins.int
-    probability: builtins.float
+    IMAGE_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    LEAF_FIELD_NUMBER: _builtins.int
+    probability: _builtins.float
     """Of its leaf."""
-    leaf: builtins.int
+    leaf: _builtins.int
     """Its leaf's position in `Concept.nodes`."""
-    @property
-    def image(self) -> lookalike.v1.images_pb2.Image: ...
+    @_builtins.property
+    def image(self) -> _images_pb2.Image: ...
     def __init__(
         self,
         *,
-        image: lookalike.v1.images_pb2.Image | None = ...,
-        probability: builtins.float | None = ...,
-        leaf: builtins.int | None = ...,
+        image: _images_pb2.Image | None = ...,
+        probability: _builtins.float | None = ...,
+        leaf: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image", b"image", "leaf", b"leaf", "probability", b"probability"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "leaf", b"leaf", "probability", b"probability"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Match = Match
+Global___Match: _TypeAlias = Match  # noqa: Y015
 
-@typing.final
-class FindMatchesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class FindMatchesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    DRAFT_FIELD_NUMBER: builtins.int
-    WHERE_FIELD_NUMBER: builtins.int
-    MIN_PROBABILITY_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    concept: builtins.str
-    min_probability: builtins.float
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    concept: _builtins.str
+    min_probability: _builtins.float
     """From 0, which ranks the whole collection, to 1. Default 0.5."""
-    page_size: builtins.int
+    page_size: _builtins.int
     """Default 100, at most 1,000. A page may be shorter and not be the last."""
-    page_token: builtins.str
-    @property
-    def draft(self) -> global___Lesson: ...
-    @property
-    def where(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Condition]: ...
+    page_token: _builtins.str
+    @_builtins.property
+    def draft(self) -> Global___Lesson: ...
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        concept: builtins.str | None = ...,
-        draft: global___Lesson | None = ...,
-        where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        min_probability: builtins.float | None = ...,
-        page_size: builtins.int | None = ...,
-        page_token: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        concept: _builtins.str | None = ...,
+        draft: Global___Lesson | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
+        min_probability: _builtins.float | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_min_probability", b"_min_probability", "draft", b"draft", "min_probability", b"min_probability"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_min_probability", b"_min_probability", "collection", b"collection", "concept", b"concept", "draft", b"draft", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "where", b"where"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_min_probability", b"_min_probability"]) -> typing.Literal["min_probability"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "draft", b"draft", "min_probability", b"min_probability"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "collection", b"collection", "concept", b"concept", "draft", b"draft", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
+    _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_probability) -> _WhichOneofReturnType__min_probability | None: ...
 
-global___FindMatchesRequest = FindMatchesRequest
+Global___FindMatchesRequest: _TypeAlias = FindMatchesRequest  # noqa: Y015
 
-@typing.final
-class FindMatchesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class FindMatchesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MATCHES_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    MATCH_COUNT_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    MATCHES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MATCH_COUNT_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    match_count: builtins.int
+    match_count: _builtins.int
     """On all pages together."""
-    @property
-    def matches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Match]:
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
         """Best first."""
 
     def __init__(
         self,
         *,
-        matches: collections.abc.Iterable[global___Match] | None = ...,
-        next_page_token: builtins.str | None = ...,
-        match_count: builtins.int | None = ...,
+        matches: _abc.Iterable[Global___Match] | None = ...,
+        next_page_token: _builtins.str | None = ...,
+        match_count: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["match_count", b"match_count", "matches", b"matches", "next_page_token", b"next_page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match_count", b"match_count", "matches", b"matches", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___FindMatchesResponse = FindMatchesResponse
+Global___FindMatchesResponse: _TypeAlias = FindMatchesResponse  # noqa: Y015
 
-@typing.final
-class SuggestExamplesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SuggestExamplesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    DRAFT_FIELD_NUMBER: builtins.int
-    WHERE_FIELD_NUMBER: builtins.int
-    COUNT_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    concept: builtins.str
-    count: builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    concept: _builtins.str
+    count: _builtins.int
     """Default 10, at most 50."""
-    @property
-    def draft(self) -> global___Lesson: ...
-    @property
-    def where(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Condition]: ...
+    @_builtins.property
+    def draft(self) -> Global___Lesson: ...
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        concept: builtins.str | None = ...,
-        draft: global___Lesson | None = ...,
-        where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        count: builtins.int | None = ...,
+        collection: _builtins.str | None = ...,
+        concept: _builtins.str | None = ...,
+        draft: Global___Lesson | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["draft", b"draft"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept", "count", b"count", "draft", b"draft", "where", b"where"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept", "count", b"count", "draft", b"draft", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SuggestExamplesRequest = SuggestExamplesRequest
+Global___SuggestExamplesRequest: _TypeAlias = SuggestExamplesRequest  # noqa: Y015
 
-@typing.final
-class SuggestExamplesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SuggestExamplesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SUGGESTIONS_FIELD_NUMBER: builtins.int
-    @property
-    def suggestions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Match]:
+    SUGGESTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def suggestions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
         """The most useful first."""
 
     def __init__(
         self,
         *,
-        suggestions: collections.abc.Iterable[global___Match] | None = ...,
+        suggestions: _abc.Iterable[Global___Match] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["suggestions", b"suggestions"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["suggestions", b"suggestions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SuggestExamplesResponse = SuggestExamplesResponse
+Global___SuggestExamplesResponse: _TypeAlias = SuggestExamplesResponse  # noqa: Y015
 
-@typing.final
-class ClassifyImageRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ClassifyImageRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    DRAFT_FIELD_NUMBER: builtins.int
-    ID_FIELD_NUMBER: builtins.int
-    DATA_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    concept: builtins.str
-    id: builtins.str
-    data: builtins.bytes
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    concept: _builtins.str
+    id: _builtins.str
+    data: _builtins.bytes
     """An image file's bytes. They are not stored."""
-    @property
-    def draft(self) -> global___Lesson: ...
+    @_builtins.property
+    def draft(self) -> Global___Lesson: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        concept: builtins.str | None = ...,
-        draft: global___Lesson | None = ...,
-        id: builtins.str | None = ...,
-        data: builtins.bytes | None = ...,
+        collection: _builtins.str | None = ...,
+        concept: _builtins.str | None = ...,
+        draft: Global___Lesson | None = ...,
+        id: _builtins.str | None = ...,
+        data: _builtins.bytes | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["data", b"data", "draft", b"draft", "id", b"id", "image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept", "data", b"data", "draft", b"draft", "id", b"id", "image", b"image"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["image", b"image"]) -> typing.Literal["id", "data"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "draft", b"draft", "id", b"id", "image", b"image"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept", "data", b"data", "draft", b"draft", "id", b"id", "image", b"image"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_image: _TypeAlias = _typing.Literal["id", "data"]  # noqa: Y015
+    _WhichOneofArgType_image: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_image) -> _WhichOneofReturnType_image | None: ...
 
-global___ClassifyImageRequest = ClassifyImageRequest
+Global___ClassifyImageRequest: _TypeAlias = ClassifyImageRequest  # noqa: Y015
 
-@typing.final
-class ClassifyImageResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ClassifyImageResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MATCHES_FIELD_NUMBER: builtins.int
-    PROBABILITY_FIELD_NUMBER: builtins.int
-    PATH_FIELD_NUMBER: builtins.int
-    LEAF_FIELD_NUMBER: builtins.int
-    matches: builtins.bool
+    MATCHES_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    LEAF_FIELD_NUMBER: _builtins.int
+    matches: _builtins.bool
     """Its probability is at least 0.5."""
-    probability: builtins.float
-    leaf: builtins.int
+    probability: _builtins.float
+    leaf: _builtins.int
     """Its leaf's position in `Concept.nodes`."""
-    @property
-    def path(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Step]:
+    @_builtins.property
+    def path(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """The inner nodes that it passed, from the root."""
 
     def __init__(
         self,
         *,
-        matches: builtins.bool | None = ...,
-        probability: builtins.float | None = ...,
-        path: collections.abc.Iterable[global___Step] | None = ...,
-        leaf: builtins.int | None = ...,
+        matches: _builtins.bool | None = ...,
+        probability: _builtins.float | None = ...,
+        path: _abc.Iterable[Global___Step] | None = ...,
+        leaf: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["leaf", b"leaf", "matches", b"matches", "path", b"path", "probability", b"probability"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["leaf", b"leaf", "matches", b"matches", "path", b"path", "probability", b"probability"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ClassifyImageResponse = ClassifyImageResponse
+Global___ClassifyImageResponse: _TypeAlias = ClassifyImageResponse  # noqa: Y015
 
-@typing.final
-class Step(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Step(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NODE_FIELD_NUMBER: builtins.int
-    CONDITION_FIELD_NUMBER: builtins.int
-    HOLDS_FIELD_NUMBER: builtins.int
-    MEASUREMENTS_FIELD_NUMBER: builtins.int
-    node: builtins.int
+    NODE_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
+    HOLDS_FIELD_NUMBER: _builtins.int
+    MEASUREMENTS_FIELD_NUMBER: _builtins.int
+    node: _builtins.int
     """A position in `Concept.nodes`, and that node's condition."""
-    condition: builtins.str
-    holds: builtins.bool
-    @property
-    def measurements(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Measurement]:
+    condition: _builtins.str
+    holds: _builtins.bool
+    @_builtins.property
+    def measurements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measurement]:
         """One for each test of the condition that was needed to decide it."""
 
     def __init__(
         self,
         *,
-        node: builtins.int | None = ...,
-        condition: builtins.str | None = ...,
-        holds: builtins.bool | None = ...,
-        measurements: collections.abc.Iterable[global___Measurement] | None = ...,
+        node: _builtins.int | None = ...,
+        condition: _builtins.str | None = ...,
+        holds: _builtins.bool | None = ...,
+        measurements: _abc.Iterable[Global___Measurement] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["condition", b"condition", "holds", b"holds", "measurements", b"measurements", "node", b"node"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "holds", b"holds", "measurements", b"measurements", "node", b"node"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Step = Step
+Global___Step: _TypeAlias = Step  # noqa: Y015
 
-@typing.final
-class Measurement(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Measurement(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    ATTRIBUTE_FIELD_NUMBER: builtins.int
-    VALUE_FIELD_NUMBER: builtins.int
-    HOLDS_FIELD_NUMBER: builtins.int
-    SWATCH_FIELD_NUMBER: builtins.int
-    MASK_FIELD_NUMBER: builtins.int
-    attribute: builtins.str
+    ATTRIBUTE_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    HOLDS_FIELD_NUMBER: _builtins.int
+    SWATCH_FIELD_NUMBER: _builtins.int
+    MASK_FIELD_NUMBER: _builtins.int
+    attribute: _builtins.str
     """What was measured, such as "#b97d64 in the middle"."""
-    value: builtins.float
+    value: _builtins.float
     """In percent, as in the rules."""
-    holds: builtins.bool
-    swatch: builtins.str
+    holds: _builtins.bool
+    swatch: _builtins.str
     """The rest is set for a colour. As #rrggbb."""
-    mask: builtins.bytes
+    mask: _builtins.bytes
     """A PNG of 32 by 32 pixels, to stretch over the picture: opaque white where a
     pixel counted as the colour, and transparent black elsewhere.
     """
     def __init__(
         self,
         *,
-        attribute: builtins.str | None = ...,
-        value: builtins.float | None = ...,
-        holds: builtins.bool | None = ...,
-        swatch: builtins.str | None = ...,
-        mask: builtins.bytes | None = ...,
+        attribute: _builtins.str | None = ...,
+        value: _builtins.float | None = ...,
+        holds: _builtins.bool | None = ...,
+        swatch: _builtins.str | None = ...,
+        mask: _builtins.bytes | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["attribute", b"attribute", "holds", b"holds", "mask", b"mask", "swatch", b"swatch", "value", b"value"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute", b"attribute", "holds", b"holds", "mask", b"mask", "swatch", b"swatch", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Measurement = Measurement
+Global___Measurement: _TypeAlias = Measurement  # noqa: Y015

@@ -3,19 +3,28 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.v1.concepts_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.v1 import concepts_pb2 as _concepts_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class ConceptServiceStub:
     """Learns concepts from examples or rules, and finds the images that match them.
@@ -27,52 +36,29 @@ class ConceptServiceStub:
     The same draft gives the same tree in each call, and when it is taught.
     """
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    TeachConcept: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.TeachConceptRequest,
-        lookalike.v1.concepts_pb2.TeachConceptResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> ConceptServiceAsyncStub: ...
+    TeachConcept: _grpc.UnaryUnaryMultiCallable[_concepts_pb2.TeachConceptRequest, _concepts_pb2.TeachConceptResponse]
     """Creates a concept or changes it. Lessons sent at the same time all count."""
-
-    GetConcept: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.GetConceptRequest,
-        lookalike.v1.concepts_pb2.GetConceptResponse,
-    ]
+    GetConcept: _grpc.UnaryUnaryMultiCallable[_concepts_pb2.GetConceptRequest, _concepts_pb2.GetConceptResponse]
     """Describes a concept, or what a draft would make of it."""
-
-    ListConcepts: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.ListConceptsRequest,
-        lookalike.v1.concepts_pb2.ListConceptsResponse,
-    ]
+    ListConcepts: _grpc.UnaryUnaryMultiCallable[_concepts_pb2.ListConceptsRequest, _concepts_pb2.ListConceptsResponse]
     """Lists concepts by name, without their rules, nodes and marks."""
-
-    DeleteConcept: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.DeleteConceptRequest,
-        lookalike.v1.concepts_pb2.DeleteConceptResponse,
-    ]
+    DeleteConcept: _grpc.UnaryUnaryMultiCallable[_concepts_pb2.DeleteConceptRequest, _concepts_pb2.DeleteConceptResponse]
     """Deletes a concept."""
-
-    FindMatches: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.FindMatchesRequest,
-        lookalike.v1.concepts_pb2.FindMatchesResponse,
-    ]
+    FindMatches: _grpc.UnaryUnaryMultiCallable[_concepts_pb2.FindMatchesRequest, _concepts_pb2.FindMatchesResponse]
     """Ranks the images that match, marked ones included, by probability and then
     by how well they fit. Ties break by id.
     """
-
-    SuggestExamples: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.SuggestExamplesRequest,
-        lookalike.v1.concepts_pb2.SuggestExamplesResponse,
-    ]
+    SuggestExamples: _grpc.UnaryUnaryMultiCallable[_concepts_pb2.SuggestExamplesRequest, _concepts_pb2.SuggestExamplesResponse]
     """Picks the unmarked images whose marks would teach the most."""
-
-    ClassifyImage: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.ClassifyImageRequest,
-        lookalike.v1.concepts_pb2.ClassifyImageResponse,
-    ]
+    ClassifyImage: _grpc.UnaryUnaryMultiCallable[_concepts_pb2.ClassifyImageRequest, _concepts_pb2.ClassifyImageResponse]
     """Tells whether one image matches, and why."""
 
-class ConceptServiceAsyncStub:
+@_typing.type_check_only
+class ConceptServiceAsyncStub(ConceptServiceStub):
     """Learns concepts from examples or rules, and finds the images that match them.
     A concept is a decision tree that people can read and edit. Its name is any
     text of 1 to 200 bytes without control characters.
@@ -82,51 +68,25 @@ class ConceptServiceAsyncStub:
     The same draft gives the same tree in each call, and when it is taught.
     """
 
-    TeachConcept: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.TeachConceptRequest,
-        lookalike.v1.concepts_pb2.TeachConceptResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    TeachConcept: _aio.UnaryUnaryMultiCallable[_concepts_pb2.TeachConceptRequest, _concepts_pb2.TeachConceptResponse]  # type: ignore[assignment]
     """Creates a concept or changes it. Lessons sent at the same time all count."""
-
-    GetConcept: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.GetConceptRequest,
-        lookalike.v1.concepts_pb2.GetConceptResponse,
-    ]
+    GetConcept: _aio.UnaryUnaryMultiCallable[_concepts_pb2.GetConceptRequest, _concepts_pb2.GetConceptResponse]  # type: ignore[assignment]
     """Describes a concept, or what a draft would make of it."""
-
-    ListConcepts: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.ListConceptsRequest,
-        lookalike.v1.concepts_pb2.ListConceptsResponse,
-    ]
+    ListConcepts: _aio.UnaryUnaryMultiCallable[_concepts_pb2.ListConceptsRequest, _concepts_pb2.ListConceptsResponse]  # type: ignore[assignment]
     """Lists concepts by name, without their rules, nodes and marks."""
-
-    DeleteConcept: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.DeleteConceptRequest,
-        lookalike.v1.concepts_pb2.DeleteConceptResponse,
-    ]
+    DeleteConcept: _aio.UnaryUnaryMultiCallable[_concepts_pb2.DeleteConceptRequest, _concepts_pb2.DeleteConceptResponse]  # type: ignore[assignment]
     """Deletes a concept."""
-
-    FindMatches: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.FindMatchesRequest,
-        lookalike.v1.concepts_pb2.FindMatchesResponse,
-    ]
+    FindMatches: _aio.UnaryUnaryMultiCallable[_concepts_pb2.FindMatchesRequest, _concepts_pb2.FindMatchesResponse]  # type: ignore[assignment]
     """Ranks the images that match, marked ones included, by probability and then
     by how well they fit. Ties break by id.
     """
-
-    SuggestExamples: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.SuggestExamplesRequest,
-        lookalike.v1.concepts_pb2.SuggestExamplesResponse,
-    ]
+    SuggestExamples: _aio.UnaryUnaryMultiCallable[_concepts_pb2.SuggestExamplesRequest, _concepts_pb2.SuggestExamplesResponse]  # type: ignore[assignment]
     """Picks the unmarked images whose marks would teach the most."""
-
-    ClassifyImage: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.concepts_pb2.ClassifyImageRequest,
-        lookalike.v1.concepts_pb2.ClassifyImageResponse,
-    ]
+    ClassifyImage: _aio.UnaryUnaryMultiCallable[_concepts_pb2.ClassifyImageRequest, _concepts_pb2.ClassifyImageResponse]  # type: ignore[assignment]
     """Tells whether one image matches, and why."""
 
-class ConceptServiceServicer(metaclass=abc.ABCMeta):
+class ConceptServiceServicer(metaclass=_abc_1.ABCMeta):
     """Learns concepts from examples or rules, and finds the images that match them.
     A concept is a decision tree that people can read and edit. Its name is any
     text of 1 to 200 bytes without control characters.
@@ -136,62 +96,62 @@ class ConceptServiceServicer(metaclass=abc.ABCMeta):
     The same draft gives the same tree in each call, and when it is taught.
     """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def TeachConcept(
         self,
-        request: lookalike.v1.concepts_pb2.TeachConceptRequest,
+        request: _concepts_pb2.TeachConceptRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.concepts_pb2.TeachConceptResponse, collections.abc.Awaitable[lookalike.v1.concepts_pb2.TeachConceptResponse]]:
+    ) -> _typing.Union[_concepts_pb2.TeachConceptResponse, _abc.Awaitable[_concepts_pb2.TeachConceptResponse]]:
         """Creates a concept or changes it. Lessons sent at the same time all count."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetConcept(
         self,
-        request: lookalike.v1.concepts_pb2.GetConceptRequest,
+        request: _concepts_pb2.GetConceptRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.concepts_pb2.GetConceptResponse, collections.abc.Awaitable[lookalike.v1.concepts_pb2.GetConceptResponse]]:
+    ) -> _typing.Union[_concepts_pb2.GetConceptResponse, _abc.Awaitable[_concepts_pb2.GetConceptResponse]]:
         """Describes a concept, or what a draft would make of it."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListConcepts(
         self,
-        request: lookalike.v1.concepts_pb2.ListConceptsRequest,
+        request: _concepts_pb2.ListConceptsRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.concepts_pb2.ListConceptsResponse, collections.abc.Awaitable[lookalike.v1.concepts_pb2.ListConceptsResponse]]:
+    ) -> _typing.Union[_concepts_pb2.ListConceptsResponse, _abc.Awaitable[_concepts_pb2.ListConceptsResponse]]:
         """Lists concepts by name, without their rules, nodes and marks."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def DeleteConcept(
         self,
-        request: lookalike.v1.concepts_pb2.DeleteConceptRequest,
+        request: _concepts_pb2.DeleteConceptRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.concepts_pb2.DeleteConceptResponse, collections.abc.Awaitable[lookalike.v1.concepts_pb2.DeleteConceptResponse]]:
+    ) -> _typing.Union[_concepts_pb2.DeleteConceptResponse, _abc.Awaitable[_concepts_pb2.DeleteConceptResponse]]:
         """Deletes a concept."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def FindMatches(
         self,
-        request: lookalike.v1.concepts_pb2.FindMatchesRequest,
+        request: _concepts_pb2.FindMatchesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.concepts_pb2.FindMatchesResponse, collections.abc.Awaitable[lookalike.v1.concepts_pb2.FindMatchesResponse]]:
+    ) -> _typing.Union[_concepts_pb2.FindMatchesResponse, _abc.Awaitable[_concepts_pb2.FindMatchesResponse]]:
         """Ranks the images that match, marked ones included, by probability and then
         by how well they fit. Ties break by id.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def SuggestExamples(
         self,
-        request: lookalike.v1.concepts_pb2.SuggestExamplesRequest,
+        request: _concepts_pb2.SuggestExamplesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.concepts_pb2.SuggestExamplesResponse, collections.abc.Awaitable[lookalike.v1.concepts_pb2.SuggestExamplesResponse]]:
+    ) -> _typing.Union[_concepts_pb2.SuggestExamplesResponse, _abc.Awaitable[_concepts_pb2.SuggestExamplesResponse]]:
         """Picks the unmarked images whose marks would teach the most."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ClassifyImage(
         self,
-        request: lookalike.v1.concepts_pb2.ClassifyImageRequest,
+        request: _concepts_pb2.ClassifyImageRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.concepts_pb2.ClassifyImageResponse, collections.abc.Awaitable[lookalike.v1.concepts_pb2.ClassifyImageResponse]]:
+    ) -> _typing.Union[_concepts_pb2.ClassifyImageResponse, _abc.Awaitable[_concepts_pb2.ClassifyImageResponse]]:
         """Tells whether one image matches, and why."""
 
-def add_ConceptServiceServicer_to_server(servicer: ConceptServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_ConceptServiceServicer_to_server(servicer: ConceptServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,96 +3,122 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Folder(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
-    ID_FIELD_NUMBER: builtins.int
-    PATH_FIELD_NUMBER: builtins.int
-    PREFIX_FIELD_NUMBER: builtins.int
-    id: builtins.str
+@_typing.final
+class Folder(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    PREFIX_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
     """Chosen by the client, 1 to 64 bytes. It stays when the folder moves."""
-    path: builtins.bytes
+    path: _builtins.bytes
     """Absolute, in the file system's own bytes."""
-    prefix: builtins.str
+    prefix: _builtins.str
     """Stands before each relative path in the ids of its images."""
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        path: builtins.bytes | None = ...,
-        prefix: builtins.str | None = ...,
+        id: _builtins.str | None = ...,
+        path: _builtins.bytes | None = ...,
+        prefix: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["id", b"id", "path", b"path", "prefix", b"prefix"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "path", b"path", "prefix", b"prefix"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Folder = Folder
+Global___Folder: _TypeAlias = Folder  # noqa: Y015
 
-@typing.final
-class PutFolderRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class PutFolderRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    FOLDER_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    @property
-    def folder(self) -> global___Folder: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def folder(self) -> Global___Folder: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        folder: global___Folder | None = ...,
+        collection: _builtins.str | None = ...,
+        folder: Global___Folder | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["folder", b"folder"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "folder", b"folder"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["folder", b"folder"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "folder", b"folder"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PutFolderRequest = PutFolderRequest
+Global___PutFolderRequest: _TypeAlias = PutFolderRequest  # noqa: Y015
 
-@typing.final
-class PutFolderResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class PutFolderResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
     def __init__(
         self,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PutFolderResponse = PutFolderResponse
+Global___PutFolderResponse: _TypeAlias = PutFolderResponse  # noqa: Y015
 
-@typing.final
-class ListFoldersRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListFoldersRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    def __init__(
-        self,
-        *,
-        collection: builtins.str | None = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection"]) -> None: ...
-
-global___ListFoldersRequest = ListFoldersRequest
-
-@typing.final
-class ListFoldersResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    FOLDERS_FIELD_NUMBER: builtins.int
-    @property
-    def folders(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Folder]: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
     def __init__(
         self,
         *,
-        folders: collections.abc.Iterable[global___Folder] | None = ...,
+        collection: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["folders", b"folders"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListFoldersResponse = ListFoldersResponse
+Global___ListFoldersRequest: _TypeAlias = ListFoldersRequest  # noqa: Y015
+
+@_typing.final
+class ListFoldersResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FOLDERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def folders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Folder]: ...
+    def __init__(
+        self,
+        *,
+        folders: _abc.Iterable[Global___Folder] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["folders", b"folders"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFoldersResponse: _TypeAlias = ListFoldersResponse  # noqa: Y015

@@ -3,74 +3,74 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.v1.folders_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.v1 import folders_pb2 as _folders_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class FolderServiceStub:
     """Records the folders that clients mirror into a collection. The server never
     opens them: it only tells whose image is whose, and where its file is.
     """
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    PutFolder: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.folders_pb2.PutFolderRequest,
-        lookalike.v1.folders_pb2.PutFolderResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> FolderServiceAsyncStub: ...
+    PutFolder: _grpc.UnaryUnaryMultiCallable[_folders_pb2.PutFolderRequest, _folders_pb2.PutFolderResponse]
     """Records a folder, or changes the one with the same id."""
-
-    ListFolders: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.folders_pb2.ListFoldersRequest,
-        lookalike.v1.folders_pb2.ListFoldersResponse,
-    ]
+    ListFolders: _grpc.UnaryUnaryMultiCallable[_folders_pb2.ListFoldersRequest, _folders_pb2.ListFoldersResponse]
     """Lists a collection's folders, of which there are at most 500."""
 
-class FolderServiceAsyncStub:
+@_typing.type_check_only
+class FolderServiceAsyncStub(FolderServiceStub):
     """Records the folders that clients mirror into a collection. The server never
     opens them: it only tells whose image is whose, and where its file is.
     """
 
-    PutFolder: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.folders_pb2.PutFolderRequest,
-        lookalike.v1.folders_pb2.PutFolderResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    PutFolder: _aio.UnaryUnaryMultiCallable[_folders_pb2.PutFolderRequest, _folders_pb2.PutFolderResponse]  # type: ignore[assignment]
     """Records a folder, or changes the one with the same id."""
-
-    ListFolders: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.folders_pb2.ListFoldersRequest,
-        lookalike.v1.folders_pb2.ListFoldersResponse,
-    ]
+    ListFolders: _aio.UnaryUnaryMultiCallable[_folders_pb2.ListFoldersRequest, _folders_pb2.ListFoldersResponse]  # type: ignore[assignment]
     """Lists a collection's folders, of which there are at most 500."""
 
-class FolderServiceServicer(metaclass=abc.ABCMeta):
+class FolderServiceServicer(metaclass=_abc_1.ABCMeta):
     """Records the folders that clients mirror into a collection. The server never
     opens them: it only tells whose image is whose, and where its file is.
     """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def PutFolder(
         self,
-        request: lookalike.v1.folders_pb2.PutFolderRequest,
+        request: _folders_pb2.PutFolderRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.folders_pb2.PutFolderResponse, collections.abc.Awaitable[lookalike.v1.folders_pb2.PutFolderResponse]]:
+    ) -> _typing.Union[_folders_pb2.PutFolderResponse, _abc.Awaitable[_folders_pb2.PutFolderResponse]]:
         """Records a folder, or changes the one with the same id."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListFolders(
         self,
-        request: lookalike.v1.folders_pb2.ListFoldersRequest,
+        request: _folders_pb2.ListFoldersRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.folders_pb2.ListFoldersResponse, collections.abc.Awaitable[lookalike.v1.folders_pb2.ListFoldersResponse]]:
+    ) -> _typing.Union[_folders_pb2.ListFoldersResponse, _abc.Awaitable[_folders_pb2.ListFoldersResponse]]:
         """Lists a collection's folders, of which there are at most 500."""
 
-def add_FolderServiceServicer_to_server(servicer: FolderServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_FolderServiceServicer_to_server(servicer: FolderServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

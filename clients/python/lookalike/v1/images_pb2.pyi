@@ -3,639 +3,746 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import lookalike.v1.errors_pb2
-import lookalike.v1.metadata_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from lookalike.v1 import errors_pb2 as _errors_pb2
+from lookalike.v1 import metadata_pb2 as _metadata_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Image(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
-    @typing.final
-    class MetadataEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Image(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> lookalike.v1.metadata_pb2.Value: ...
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _metadata_pb2.Value: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: lookalike.v1.metadata_pb2.Value | None = ...,
+            key: _builtins.str | None = ...,
+            value: _metadata_pb2.Value | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    ID_FIELD_NUMBER: builtins.int
-    METADATA_FIELD_NUMBER: builtins.int
-    SHA256_FIELD_NUMBER: builtins.int
-    SIZE_FIELD_NUMBER: builtins.int
-    WIDTH_FIELD_NUMBER: builtins.int
-    HEIGHT_FIELD_NUMBER: builtins.int
-    FORMAT_FIELD_NUMBER: builtins.int
-    FILE_FIELD_NUMBER: builtins.int
-    PATH_FIELD_NUMBER: builtins.int
-    RAW_PATH_FIELD_NUMBER: builtins.int
-    OUTDATED_FIELD_NUMBER: builtins.int
-    id: builtins.str
-    sha256: builtins.str
+    ID_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    RAW_PATH_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    sha256: _builtins.str
     """Of the original's bytes, in hex. Empty for an entry of vectors alone."""
-    size: builtins.int
+    size: _builtins.int
     """Of the original: bytes, pixels as shown, and a name such as "JPEG"."""
-    width: builtins.int
-    height: builtins.int
-    format: builtins.str
-    path: builtins.str
+    width: _builtins.int
+    height: _builtins.int
+    format: _builtins.str
+    path: _builtins.str
     """Where that file is, on the machine that indexed it."""
-    raw_path: builtins.bytes
+    raw_path: _builtins.bytes
     """The path's exact bytes, only where they are not UTF-8."""
-    outdated: builtins.bool
+    outdated: _builtins.bool
     """Add it again: the collection's profile has changed since or, as lists
     show, a failover of Redis has lost its features.
     """
-    @property
-    def metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, lookalike.v1.metadata_pb2.Value]:
+    @_builtins.property
+    def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]:
         """The caller's fields and, where those keys are free: `folder` (the id up to
         its last slash), `size` (bytes) and `taken` (2019-06-30T14:05:00).
         """
 
-    @property
-    def file(self) -> global___File:
+    @_builtins.property
+    def file(self) -> Global___File:
         """Set for an image that was indexed from a folder."""
 
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
-        sha256: builtins.str | None = ...,
-        size: builtins.int | None = ...,
-        width: builtins.int | None = ...,
-        height: builtins.int | None = ...,
-        format: builtins.str | None = ...,
-        file: global___File | None = ...,
-        path: builtins.str | None = ...,
-        raw_path: builtins.bytes | None = ...,
-        outdated: builtins.bool | None = ...,
+        id: _builtins.str | None = ...,
+        metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
+        sha256: _builtins.str | None = ...,
+        size: _builtins.int | None = ...,
+        width: _builtins.int | None = ...,
+        height: _builtins.int | None = ...,
+        format: _builtins.str | None = ...,
+        file: Global___File | None = ...,
+        path: _builtins.str | None = ...,
+        raw_path: _builtins.bytes | None = ...,
+        outdated: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["file", b"file", "format", b"format", "height", b"height", "id", b"id", "metadata", b"metadata", "outdated", b"outdated", "path", b"path", "raw_path", b"raw_path", "sha256", b"sha256", "size", b"size", "width", b"width"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["file", b"file"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "format", b"format", "height", b"height", "id", b"id", "metadata", b"metadata", "outdated", b"outdated", "path", b"path", "raw_path", b"raw_path", "sha256", b"sha256", "size", b"size", "width", b"width"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Image = Image
+Global___Image: _TypeAlias = Image  # noqa: Y015
 
-@typing.final
-class File(google.protobuf.message.Message):
+@_typing.final
+class File(_message.Message):
     """The file that an image was read from."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    FOLDER_ID_FIELD_NUMBER: builtins.int
-    RELATIVE_PATH_FIELD_NUMBER: builtins.int
-    MODIFIED_NS_FIELD_NUMBER: builtins.int
-    IDENTITY_FIELD_NUMBER: builtins.int
-    folder_id: builtins.str
+    FOLDER_ID_FIELD_NUMBER: _builtins.int
+    RELATIVE_PATH_FIELD_NUMBER: _builtins.int
+    MODIFIED_NS_FIELD_NUMBER: _builtins.int
+    IDENTITY_FIELD_NUMBER: _builtins.int
+    folder_id: _builtins.str
     """See FolderService."""
-    relative_path: builtins.bytes
+    relative_path: _builtins.bytes
     """Below the folder, with slashes, in the file system's own bytes."""
-    modified_ns: builtins.int
-    identity: builtins.int
+    modified_ns: _builtins.int
+    identity: _builtins.int
     """Equal for all links to one file, such as a hash of its device and inode."""
     def __init__(
         self,
         *,
-        folder_id: builtins.str | None = ...,
-        relative_path: builtins.bytes | None = ...,
-        modified_ns: builtins.int | None = ...,
-        identity: builtins.int | None = ...,
+        folder_id: _builtins.str | None = ...,
+        relative_path: _builtins.bytes | None = ...,
+        modified_ns: _builtins.int | None = ...,
+        identity: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["folder_id", b"folder_id", "identity", b"identity", "modified_ns", b"modified_ns", "relative_path", b"relative_path"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder_id", b"folder_id", "identity", b"identity", "modified_ns", b"modified_ns", "relative_path", b"relative_path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___File = File
+Global___File: _TypeAlias = File  # noqa: Y015
 
-@typing.final
-class Vector(google.protobuf.message.Message):
+@_typing.final
+class Vector(_message.Message):
     """A vector from the caller's own model, compared by cosine."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    VALUES_FIELD_NUMBER: builtins.int
-    @property
-    def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+    VALUES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """1 to 4,096 finite numbers, not all zero."""
 
     def __init__(
         self,
         *,
-        values: collections.abc.Iterable[builtins.float] | None = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["values", b"values"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Vector = Vector
+Global___Vector: _TypeAlias = Vector  # noqa: Y015
 
-@typing.final
-class NewImage(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class NewImage(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class MetadataEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> lookalike.v1.metadata_pb2.Value: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _metadata_pb2.Value: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: lookalike.v1.metadata_pb2.Value | None = ...,
+            key: _builtins.str | None = ...,
+            value: _metadata_pb2.Value | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class VectorsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> global___Vector: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Vector: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: global___Vector | None = ...,
+            key: _builtins.str | None = ...,
+            value: Global___Vector | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    ID_FIELD_NUMBER: builtins.int
-    DATA_FIELD_NUMBER: builtins.int
-    METADATA_FIELD_NUMBER: builtins.int
-    VECTORS_FIELD_NUMBER: builtins.int
-    FILE_FIELD_NUMBER: builtins.int
-    id: builtins.str
+    ID_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
     """Any text of 1 to 4,096 bytes without NUL."""
-    data: builtins.bytes
+    data: _builtins.bytes
     """JPEG, PNG, WebP, GIF, BMP, TIFF, HEIC or AVIF, of at most 256 MiB and 300
     million pixels. Optional in the "vectors" profile.
     """
-    @property
-    def metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, lookalike.v1.metadata_pb2.Value]:
+    @_builtins.property
+    def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]:
         """At most 128 keys and 32 KiB. If empty, a replaced image keeps its own."""
 
-    @property
-    def vectors(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Vector]:
+    @_builtins.property
+    def vectors(self) -> _containers.MessageMap[_builtins.str, Global___Vector]:
         """By classifier name: lower-case letters, digits and underscores. The first
         vector under a new name adds that classifier and fixes its dimensions.
         """
 
-    @property
-    def file(self) -> global___File:
+    @_builtins.property
+    def file(self) -> Global___File:
         """With a file, only an image of the same folder is replaced: else ID_TAKEN."""
 
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        data: builtins.bytes | None = ...,
-        metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
-        vectors: collections.abc.Mapping[builtins.str, global___Vector] | None = ...,
-        file: global___File | None = ...,
+        id: _builtins.str | None = ...,
+        data: _builtins.bytes | None = ...,
+        metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
+        vectors: _abc.Mapping[_builtins.str, Global___Vector] | None = ...,
+        file: Global___File | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["data", b"data", "file", b"file", "id", b"id", "metadata", b"metadata", "vectors", b"vectors"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["file", b"file"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "file", b"file", "id", b"id", "metadata", b"metadata", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___NewImage = NewImage
+Global___NewImage: _TypeAlias = NewImage  # noqa: Y015
 
-@typing.final
-class Result(google.protobuf.message.Message):
+@_typing.final
+class Result(_message.Message):
     """What became of one item of a batch."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    ID_FIELD_NUMBER: builtins.int
-    FAILURE_FIELD_NUMBER: builtins.int
-    id: builtins.str
-    @property
-    def failure(self) -> lookalike.v1.errors_pb2.Failure:
+    ID_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    @_builtins.property
+    def failure(self) -> _errors_pb2.Failure:
         """Unset on success."""
 
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        failure: lookalike.v1.errors_pb2.Failure | None = ...,
+        id: _builtins.str | None = ...,
+        failure: _errors_pb2.Failure | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["failure", b"failure", "id", b"id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Result = Result
+Global___Result: _TypeAlias = Result  # noqa: Y015
 
-@typing.final
-class AddImagesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class AddImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    IMAGES_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    @property
-    def images(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NewImage]:
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___NewImage]:
         """At most 256 MiB in all."""
 
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        images: collections.abc.Iterable[global___NewImage] | None = ...,
+        collection: _builtins.str | None = ...,
+        images: _abc.Iterable[Global___NewImage] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "images", b"images"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "images", b"images"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AddImagesRequest = AddImagesRequest
+Global___AddImagesRequest: _TypeAlias = AddImagesRequest  # noqa: Y015
 
-@typing.final
-class AddImagesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class AddImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    RESULTS_FIELD_NUMBER: builtins.int
-    @property
-    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Result]:
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
         """In the order of the request."""
 
     def __init__(
         self,
         *,
-        results: collections.abc.Iterable[global___Result] | None = ...,
+        results: _abc.Iterable[Global___Result] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["results", b"results"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AddImagesResponse = AddImagesResponse
+Global___AddImagesResponse: _TypeAlias = AddImagesResponse  # noqa: Y015
 
-@typing.final
-class GetImageRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetImageRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    ID_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    id: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    id: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        id: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        id: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "id", b"id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetImageRequest = GetImageRequest
+Global___GetImageRequest: _TypeAlias = GetImageRequest  # noqa: Y015
 
-@typing.final
-class GetImageResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetImageResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    IMAGE_FIELD_NUMBER: builtins.int
-    @property
-    def image(self) -> global___Image: ...
+    IMAGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def image(self) -> Global___Image: ...
     def __init__(
         self,
         *,
-        image: global___Image | None = ...,
+        image: Global___Image | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image", b"image"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetImageResponse = GetImageResponse
+Global___GetImageResponse: _TypeAlias = GetImageResponse  # noqa: Y015
 
-@typing.final
-class ListImagesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    WHERE_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    page_size: builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    page_size: _builtins.int
     """Default 100, at most 1,000. A page may be shorter and not be the last."""
-    page_token: builtins.str
-    @property
-    def where(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Condition]: ...
+    page_token: _builtins.str
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        page_size: builtins.int | None = ...,
-        page_token: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token", "where", b"where"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListImagesRequest = ListImagesRequest
+Global___ListImagesRequest: _TypeAlias = ListImagesRequest  # noqa: Y015
 
-@typing.final
-class ListImagesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    IMAGES_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    IMAGES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    @property
-    def images(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Image]: ...
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___Image]: ...
     def __init__(
         self,
         *,
-        images: collections.abc.Iterable[global___Image] | None = ...,
-        next_page_token: builtins.str | None = ...,
+        images: _abc.Iterable[Global___Image] | None = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["images", b"images", "next_page_token", b"next_page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListImagesResponse = ListImagesResponse
+Global___ListImagesResponse: _TypeAlias = ListImagesResponse  # noqa: Y015
 
-@typing.final
-class CountImagesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class CountImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    WHERE_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    @property
-    def where(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Condition]: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
+        collection: _builtins.str | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "where", b"where"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___CountImagesRequest = CountImagesRequest
+Global___CountImagesRequest: _TypeAlias = CountImagesRequest  # noqa: Y015
 
-@typing.final
-class CountImagesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class CountImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COUNT_FIELD_NUMBER: builtins.int
-    count: builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
     def __init__(
         self,
         *,
-        count: builtins.int | None = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["count", b"count"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___CountImagesResponse = CountImagesResponse
+Global___CountImagesResponse: _TypeAlias = CountImagesResponse  # noqa: Y015
 
-@typing.final
-class ImageUpdate(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ImageUpdate(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class MetadataEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> lookalike.v1.metadata_pb2.Value: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _metadata_pb2.Value: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: lookalike.v1.metadata_pb2.Value | None = ...,
+            key: _builtins.str | None = ...,
+            value: _metadata_pb2.Value | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class VectorsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> global___Vector: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Vector: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: global___Vector | None = ...,
+            key: _builtins.str | None = ...,
+            value: Global___Vector | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    ID_FIELD_NUMBER: builtins.int
-    METADATA_FIELD_NUMBER: builtins.int
-    REMOVE_KEYS_FIELD_NUMBER: builtins.int
-    VECTORS_FIELD_NUMBER: builtins.int
-    FILE_FIELD_NUMBER: builtins.int
-    id: builtins.str
-    @property
-    def metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, lookalike.v1.metadata_pb2.Value]:
+    ID_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    REMOVE_KEYS_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    @_builtins.property
+    def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]:
         """Keys to set. The others stay."""
 
-    @property
-    def remove_keys(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def vectors(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Vector]: ...
-    @property
-    def file(self) -> global___File:
+    @_builtins.property
+    def remove_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def vectors(self) -> _containers.MessageMap[_builtins.str, Global___Vector]: ...
+    @_builtins.property
+    def file(self) -> Global___File:
         """New facts of an unchanged file, in the image's own folder."""
 
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
-        remove_keys: collections.abc.Iterable[builtins.str] | None = ...,
-        vectors: collections.abc.Mapping[builtins.str, global___Vector] | None = ...,
-        file: global___File | None = ...,
+        id: _builtins.str | None = ...,
+        metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
+        remove_keys: _abc.Iterable[_builtins.str] | None = ...,
+        vectors: _abc.Mapping[_builtins.str, Global___Vector] | None = ...,
+        file: Global___File | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["file", b"file", "id", b"id", "metadata", b"metadata", "remove_keys", b"remove_keys", "vectors", b"vectors"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["file", b"file"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "id", b"id", "metadata", b"metadata", "remove_keys", b"remove_keys", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImageUpdate = ImageUpdate
+Global___ImageUpdate: _TypeAlias = ImageUpdate  # noqa: Y015
 
-@typing.final
-class UpdateImagesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class UpdateImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    UPDATES_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    @property
-    def updates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImageUpdate]: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    UPDATES_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def updates(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageUpdate]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        updates: collections.abc.Iterable[global___ImageUpdate] | None = ...,
+        collection: _builtins.str | None = ...,
+        updates: _abc.Iterable[Global___ImageUpdate] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "updates", b"updates"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "updates", b"updates"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___UpdateImagesRequest = UpdateImagesRequest
+Global___UpdateImagesRequest: _TypeAlias = UpdateImagesRequest  # noqa: Y015
 
-@typing.final
-class UpdateImagesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class UpdateImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    RESULTS_FIELD_NUMBER: builtins.int
-    @property
-    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Result]: ...
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]: ...
     def __init__(
         self,
         *,
-        results: collections.abc.Iterable[global___Result] | None = ...,
+        results: _abc.Iterable[Global___Result] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["results", b"results"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___UpdateImagesResponse = UpdateImagesResponse
+Global___UpdateImagesResponse: _TypeAlias = UpdateImagesResponse  # noqa: Y015
 
-@typing.final
-class ImageMove(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ImageMove(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    ID_FIELD_NUMBER: builtins.int
-    NEW_ID_FIELD_NUMBER: builtins.int
-    FILE_FIELD_NUMBER: builtins.int
-    id: builtins.str
-    new_id: builtins.str
+    ID_FIELD_NUMBER: _builtins.int
+    NEW_ID_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    new_id: _builtins.str
     """Must be free, or hold the same bytes from the same folder: else ID_TAKEN."""
-    @property
-    def file(self) -> global___File:
+    @_builtins.property
+    def file(self) -> Global___File:
         """The file's new place, in the image's own folder."""
 
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        new_id: builtins.str | None = ...,
-        file: global___File | None = ...,
+        id: _builtins.str | None = ...,
+        new_id: _builtins.str | None = ...,
+        file: Global___File | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["file", b"file", "id", b"id", "new_id", b"new_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["file", b"file"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "id", b"id", "new_id", b"new_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImageMove = ImageMove
+Global___ImageMove: _TypeAlias = ImageMove  # noqa: Y015
 
-@typing.final
-class MoveImagesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class MoveImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    MOVES_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    @property
-    def moves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ImageMove]: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    MOVES_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def moves(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageMove]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        moves: collections.abc.Iterable[global___ImageMove] | None = ...,
+        collection: _builtins.str | None = ...,
+        moves: _abc.Iterable[Global___ImageMove] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "moves", b"moves"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "moves", b"moves"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___MoveImagesRequest = MoveImagesRequest
+Global___MoveImagesRequest: _TypeAlias = MoveImagesRequest  # noqa: Y015
 
-@typing.final
-class MoveImagesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class MoveImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    RESULTS_FIELD_NUMBER: builtins.int
-    @property
-    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Result]:
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Result]:
         """Under the old ids."""
 
     def __init__(
         self,
         *,
-        results: collections.abc.Iterable[global___Result] | None = ...,
+        results: _abc.Iterable[Global___Result] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["results", b"results"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___MoveImagesResponse = MoveImagesResponse
+Global___MoveImagesResponse: _TypeAlias = MoveImagesResponse  # noqa: Y015
 
-@typing.final
-class DeleteImagesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class DeleteImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    IDS_FIELD_NUMBER: builtins.int
-    FOLDER_ID_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    folder_id: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    FOLDER_ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    folder_id: _builtins.str
     """If set, images that did not come from this folder are left alone."""
-    @property
-    def ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        ids: collections.abc.Iterable[builtins.str] | None = ...,
-        folder_id: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        folder_id: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "folder_id", b"folder_id", "ids", b"ids"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "folder_id", b"folder_id", "ids", b"ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteImagesRequest = DeleteImagesRequest
+Global___DeleteImagesRequest: _TypeAlias = DeleteImagesRequest  # noqa: Y015
 
-@typing.final
-class DeleteImagesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class DeleteImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    DELETED_COUNT_FIELD_NUMBER: builtins.int
-    deleted_count: builtins.int
+    DELETED_COUNT_FIELD_NUMBER: _builtins.int
+    deleted_count: _builtins.int
     def __init__(
         self,
         *,
-        deleted_count: builtins.int | None = ...,
+        deleted_count: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["deleted_count", b"deleted_count"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deleted_count", b"deleted_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteImagesResponse = DeleteImagesResponse
+Global___DeleteImagesResponse: _TypeAlias = DeleteImagesResponse  # noqa: Y015
 
-@typing.final
-class GetThumbnailRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetThumbnailRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    ID_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    id: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    id: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        id: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        id: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "id", b"id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetThumbnailRequest = GetThumbnailRequest
+Global___GetThumbnailRequest: _TypeAlias = GetThumbnailRequest  # noqa: Y015
 
-@typing.final
-class GetThumbnailResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetThumbnailResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    JPEG_FIELD_NUMBER: builtins.int
-    jpeg: builtins.bytes
+    JPEG_FIELD_NUMBER: _builtins.int
+    jpeg: _builtins.bytes
     def __init__(
         self,
         *,
-        jpeg: builtins.bytes | None = ...,
+        jpeg: _builtins.bytes | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["jpeg", b"jpeg"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jpeg", b"jpeg"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetThumbnailResponse = GetThumbnailResponse
+Global___GetThumbnailResponse: _TypeAlias = GetThumbnailResponse  # noqa: Y015

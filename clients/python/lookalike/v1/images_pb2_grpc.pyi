@@ -3,200 +3,152 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.v1.images_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.v1 import images_pb2 as _images_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class ImageServiceStub:
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
     """
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    AddImages: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.AddImagesRequest,
-        lookalike.v1.images_pb2.AddImagesResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> ImageServiceAsyncStub: ...
+    AddImages: _grpc.UnaryUnaryMultiCallable[_images_pb2.AddImagesRequest, _images_pb2.AddImagesResponse]
     """Adds images, or replaces those with the same ids. One bad image does not
     fail the others.
     """
-
-    GetImage: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.GetImageRequest,
-        lookalike.v1.images_pb2.GetImageResponse,
-    ]
+    GetImage: _grpc.UnaryUnaryMultiCallable[_images_pb2.GetImageRequest, _images_pb2.GetImageResponse]
     """Describes one image."""
-
-    ListImages: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.ListImagesRequest,
-        lookalike.v1.images_pb2.ListImagesResponse,
-    ]
+    ListImages: _grpc.UnaryUnaryMultiCallable[_images_pb2.ListImagesRequest, _images_pb2.ListImagesResponse]
     """Lists images in the order of their ids."""
-
-    CountImages: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.CountImagesRequest,
-        lookalike.v1.images_pb2.CountImagesResponse,
-    ]
+    CountImages: _grpc.UnaryUnaryMultiCallable[_images_pb2.CountImagesRequest, _images_pb2.CountImagesResponse]
     """Counts the images that pass a filter."""
-
-    UpdateImages: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.UpdateImagesRequest,
-        lookalike.v1.images_pb2.UpdateImagesResponse,
-    ]
+    UpdateImages: _grpc.UnaryUnaryMultiCallable[_images_pb2.UpdateImagesRequest, _images_pb2.UpdateImagesResponse]
     """Changes metadata, supplied vectors or file facts without the image's bytes."""
-
-    MoveImages: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.MoveImagesRequest,
-        lookalike.v1.images_pb2.MoveImagesResponse,
-    ]
+    MoveImages: _grpc.UnaryUnaryMultiCallable[_images_pb2.MoveImagesRequest, _images_pb2.MoveImagesResponse]
     """Gives images new ids. They keep their metadata and their marks in concepts."""
-
-    DeleteImages: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.DeleteImagesRequest,
-        lookalike.v1.images_pb2.DeleteImagesResponse,
-    ]
+    DeleteImages: _grpc.UnaryUnaryMultiCallable[_images_pb2.DeleteImagesRequest, _images_pb2.DeleteImagesResponse]
     """Deletes images. An id that is not there is no error."""
-
-    GetThumbnail: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.GetThumbnailRequest,
-        lookalike.v1.images_pb2.GetThumbnailResponse,
-    ]
+    GetThumbnail: _grpc.UnaryUnaryMultiCallable[_images_pb2.GetThumbnailRequest, _images_pb2.GetThumbnailResponse]
     """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
 
-class ImageServiceAsyncStub:
+@_typing.type_check_only
+class ImageServiceAsyncStub(ImageServiceStub):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
     """
 
-    AddImages: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.AddImagesRequest,
-        lookalike.v1.images_pb2.AddImagesResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    AddImages: _aio.UnaryUnaryMultiCallable[_images_pb2.AddImagesRequest, _images_pb2.AddImagesResponse]  # type: ignore[assignment]
     """Adds images, or replaces those with the same ids. One bad image does not
     fail the others.
     """
-
-    GetImage: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.GetImageRequest,
-        lookalike.v1.images_pb2.GetImageResponse,
-    ]
+    GetImage: _aio.UnaryUnaryMultiCallable[_images_pb2.GetImageRequest, _images_pb2.GetImageResponse]  # type: ignore[assignment]
     """Describes one image."""
-
-    ListImages: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.ListImagesRequest,
-        lookalike.v1.images_pb2.ListImagesResponse,
-    ]
+    ListImages: _aio.UnaryUnaryMultiCallable[_images_pb2.ListImagesRequest, _images_pb2.ListImagesResponse]  # type: ignore[assignment]
     """Lists images in the order of their ids."""
-
-    CountImages: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.CountImagesRequest,
-        lookalike.v1.images_pb2.CountImagesResponse,
-    ]
+    CountImages: _aio.UnaryUnaryMultiCallable[_images_pb2.CountImagesRequest, _images_pb2.CountImagesResponse]  # type: ignore[assignment]
     """Counts the images that pass a filter."""
-
-    UpdateImages: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.UpdateImagesRequest,
-        lookalike.v1.images_pb2.UpdateImagesResponse,
-    ]
+    UpdateImages: _aio.UnaryUnaryMultiCallable[_images_pb2.UpdateImagesRequest, _images_pb2.UpdateImagesResponse]  # type: ignore[assignment]
     """Changes metadata, supplied vectors or file facts without the image's bytes."""
-
-    MoveImages: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.MoveImagesRequest,
-        lookalike.v1.images_pb2.MoveImagesResponse,
-    ]
+    MoveImages: _aio.UnaryUnaryMultiCallable[_images_pb2.MoveImagesRequest, _images_pb2.MoveImagesResponse]  # type: ignore[assignment]
     """Gives images new ids. They keep their metadata and their marks in concepts."""
-
-    DeleteImages: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.DeleteImagesRequest,
-        lookalike.v1.images_pb2.DeleteImagesResponse,
-    ]
+    DeleteImages: _aio.UnaryUnaryMultiCallable[_images_pb2.DeleteImagesRequest, _images_pb2.DeleteImagesResponse]  # type: ignore[assignment]
     """Deletes images. An id that is not there is no error."""
-
-    GetThumbnail: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.images_pb2.GetThumbnailRequest,
-        lookalike.v1.images_pb2.GetThumbnailResponse,
-    ]
+    GetThumbnail: _aio.UnaryUnaryMultiCallable[_images_pb2.GetThumbnailRequest, _images_pb2.GetThumbnailResponse]  # type: ignore[assignment]
     """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
 
-class ImageServiceServicer(metaclass=abc.ABCMeta):
+class ImageServiceServicer(metaclass=_abc_1.ABCMeta):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
     """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def AddImages(
         self,
-        request: lookalike.v1.images_pb2.AddImagesRequest,
+        request: _images_pb2.AddImagesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.AddImagesResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.AddImagesResponse]]:
+    ) -> _typing.Union[_images_pb2.AddImagesResponse, _abc.Awaitable[_images_pb2.AddImagesResponse]]:
         """Adds images, or replaces those with the same ids. One bad image does not
         fail the others.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetImage(
         self,
-        request: lookalike.v1.images_pb2.GetImageRequest,
+        request: _images_pb2.GetImageRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.GetImageResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.GetImageResponse]]:
+    ) -> _typing.Union[_images_pb2.GetImageResponse, _abc.Awaitable[_images_pb2.GetImageResponse]]:
         """Describes one image."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListImages(
         self,
-        request: lookalike.v1.images_pb2.ListImagesRequest,
+        request: _images_pb2.ListImagesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.ListImagesResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.ListImagesResponse]]:
+    ) -> _typing.Union[_images_pb2.ListImagesResponse, _abc.Awaitable[_images_pb2.ListImagesResponse]]:
         """Lists images in the order of their ids."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def CountImages(
         self,
-        request: lookalike.v1.images_pb2.CountImagesRequest,
+        request: _images_pb2.CountImagesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.CountImagesResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.CountImagesResponse]]:
+    ) -> _typing.Union[_images_pb2.CountImagesResponse, _abc.Awaitable[_images_pb2.CountImagesResponse]]:
         """Counts the images that pass a filter."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def UpdateImages(
         self,
-        request: lookalike.v1.images_pb2.UpdateImagesRequest,
+        request: _images_pb2.UpdateImagesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.UpdateImagesResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.UpdateImagesResponse]]:
+    ) -> _typing.Union[_images_pb2.UpdateImagesResponse, _abc.Awaitable[_images_pb2.UpdateImagesResponse]]:
         """Changes metadata, supplied vectors or file facts without the image's bytes."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def MoveImages(
         self,
-        request: lookalike.v1.images_pb2.MoveImagesRequest,
+        request: _images_pb2.MoveImagesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.MoveImagesResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.MoveImagesResponse]]:
+    ) -> _typing.Union[_images_pb2.MoveImagesResponse, _abc.Awaitable[_images_pb2.MoveImagesResponse]]:
         """Gives images new ids. They keep their metadata and their marks in concepts."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def DeleteImages(
         self,
-        request: lookalike.v1.images_pb2.DeleteImagesRequest,
+        request: _images_pb2.DeleteImagesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.DeleteImagesResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.DeleteImagesResponse]]:
+    ) -> _typing.Union[_images_pb2.DeleteImagesResponse, _abc.Awaitable[_images_pb2.DeleteImagesResponse]]:
         """Deletes images. An id that is not there is no error."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetThumbnail(
         self,
-        request: lookalike.v1.images_pb2.GetThumbnailRequest,
+        request: _images_pb2.GetThumbnailRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.images_pb2.GetThumbnailResponse, collections.abc.Awaitable[lookalike.v1.images_pb2.GetThumbnailResponse]]:
+    ) -> _typing.Union[_images_pb2.GetThumbnailResponse, _abc.Awaitable[_images_pb2.GetThumbnailResponse]]:
         """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
 
-def add_ImageServiceServicer_to_server(servicer: ImageServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_ImageServiceServicer_to_server(servicer: ImageServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

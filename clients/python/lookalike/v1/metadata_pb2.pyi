@@ -3,124 +3,145 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Value(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class Value(_message.Message):
     """A typed metadata value. The text "00123" and the number 123 are different."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TEXT_FIELD_NUMBER: builtins.int
-    NUMBER_FIELD_NUMBER: builtins.int
-    FLAG_FIELD_NUMBER: builtins.int
-    text: builtins.str
-    number: builtins.float
+    TEXT_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    FLAG_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    number: _builtins.float
     """Finite."""
-    flag: builtins.bool
+    flag: _builtins.bool
     def __init__(
         self,
         *,
-        text: builtins.str | None = ...,
-        number: builtins.float | None = ...,
-        flag: builtins.bool | None = ...,
+        text: _builtins.str | None = ...,
+        number: _builtins.float | None = ...,
+        flag: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["text", "number", "flag"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["text", "number", "flag"]  # noqa: Y015
+    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
-global___Value = Value
+Global___Value: _TypeAlias = Value  # noqa: Y015
 
-@typing.final
-class Condition(google.protobuf.message.Message):
+@_typing.final
+class Condition(_message.Message):
     """A test of one metadata key. A filter is a list of at most 64 conditions that
     must all hold. Testing a key for a type that no image has under it, while
     some have another, fails with WRONG_TYPE.
     """
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class AnyOf(google.protobuf.message.Message):
+    @_typing.final
+    class AnyOf(_message.Message):
         """Equal to one of at most 10,000 values."""
 
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        DESCRIPTOR: _descriptor.Descriptor
 
-        VALUES_FIELD_NUMBER: builtins.int
-        @property
-        def values(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Value]: ...
+        VALUES_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]: ...
         def __init__(
             self,
             *,
-            values: collections.abc.Iterable[global___Value] | None = ...,
+            values: _abc.Iterable[Global___Value] | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["values", b"values"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class Range(google.protobuf.message.Message):
+    @_typing.final
+    class Range(_message.Message):
         """Within all the bounds that are set. Numbers compare as numbers, and text by
         code point, which puts ISO dates in order.
         """
 
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        DESCRIPTOR: _descriptor.Descriptor
 
-        ABOVE_FIELD_NUMBER: builtins.int
-        AT_LEAST_FIELD_NUMBER: builtins.int
-        BELOW_FIELD_NUMBER: builtins.int
-        AT_MOST_FIELD_NUMBER: builtins.int
-        @property
-        def above(self) -> global___Value: ...
-        @property
-        def at_least(self) -> global___Value: ...
-        @property
-        def below(self) -> global___Value: ...
-        @property
-        def at_most(self) -> global___Value: ...
+        ABOVE_FIELD_NUMBER: _builtins.int
+        AT_LEAST_FIELD_NUMBER: _builtins.int
+        BELOW_FIELD_NUMBER: _builtins.int
+        AT_MOST_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def above(self) -> Global___Value: ...
+        @_builtins.property
+        def at_least(self) -> Global___Value: ...
+        @_builtins.property
+        def below(self) -> Global___Value: ...
+        @_builtins.property
+        def at_most(self) -> Global___Value: ...
         def __init__(
             self,
             *,
-            above: global___Value | None = ...,
-            at_least: global___Value | None = ...,
-            below: global___Value | None = ...,
-            at_most: global___Value | None = ...,
+            above: Global___Value | None = ...,
+            at_least: Global___Value | None = ...,
+            below: Global___Value | None = ...,
+            at_most: Global___Value | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["above", b"above", "at_least", b"at_least", "at_most", b"at_most", "below", b"below"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["above", b"above", "at_least", b"at_least", "at_most", b"at_most", "below", b"below"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["above", b"above", "at_least", b"at_least", "at_most", b"at_most", "below", b"below"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["above", b"above", "at_least", b"at_least", "at_most", b"at_most", "below", b"below"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    KEY_FIELD_NUMBER: builtins.int
-    ANY_OF_FIELD_NUMBER: builtins.int
-    RANGE_FIELD_NUMBER: builtins.int
-    UNDER_FIELD_NUMBER: builtins.int
-    NEGATE_FIELD_NUMBER: builtins.int
-    key: builtins.str
-    under: builtins.str
+    KEY_FIELD_NUMBER: _builtins.int
+    ANY_OF_FIELD_NUMBER: _builtins.int
+    RANGE_FIELD_NUMBER: _builtins.int
+    UNDER_FIELD_NUMBER: _builtins.int
+    NEGATE_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    under: _builtins.str
     """Text that is this path or lies below it: "2019" holds for the folders
     "2019" and "2019/June", but not "2019b".
     """
-    negate: builtins.bool
+    negate: _builtins.bool
     """Selects all the images that the test does not, also those without the key."""
-    @property
-    def any_of(self) -> global___Condition.AnyOf: ...
-    @property
-    def range(self) -> global___Condition.Range: ...
+    @_builtins.property
+    def any_of(self) -> Global___Condition.AnyOf: ...
+    @_builtins.property
+    def range(self) -> Global___Condition.Range: ...
     def __init__(
         self,
         *,
-        key: builtins.str | None = ...,
-        any_of: global___Condition.AnyOf | None = ...,
-        range: global___Condition.Range | None = ...,
-        under: builtins.str | None = ...,
-        negate: builtins.bool | None = ...,
+        key: _builtins.str | None = ...,
+        any_of: Global___Condition.AnyOf | None = ...,
+        range: Global___Condition.Range | None = ...,
+        under: _builtins.str | None = ...,
+        negate: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["any_of", b"any_of", "range", b"range", "test", b"test", "under", b"under"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["any_of", b"any_of", "key", b"key", "negate", b"negate", "range", b"range", "test", b"test", "under", b"under"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["test", b"test"]) -> typing.Literal["any_of", "range", "under"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["any_of", b"any_of", "range", b"range", "test", b"test", "under", b"under"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_of", b"any_of", "key", b"key", "negate", b"negate", "range", b"range", "test", b"test", "under", b"under"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_test: _TypeAlias = _typing.Literal["any_of", "range", "under"]  # noqa: Y015
+    _WhichOneofArgType_test: _TypeAlias = _typing.Literal["test", b"test"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_test) -> _WhichOneofReturnType_test | None: ...
 
-global___Condition = Condition
+Global___Condition: _TypeAlias = Condition  # noqa: Y015

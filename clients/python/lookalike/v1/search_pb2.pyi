@@ -3,30 +3,30 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
-import lookalike.v1.images_pb2
-import lookalike.v1.metadata_pb2
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from lookalike.v1 import images_pb2 as _images_pb2
+from lookalike.v1 import metadata_pb2 as _metadata_pb2
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _Voting:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _VotingEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Voting.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _VotingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Voting.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     VOTING_UNSPECIFIED: _Voting.ValueType  # 0
     """Each classifier scores each candidate, the weighted votes are summed, and
     the best are re-ranked by their neighbourhood. Scores lie in [0, 1].
@@ -50,278 +50,312 @@ leaf that the query falls into, so the list may be short.
 """
 VOTING_PLAIN: Voting.ValueType  # 2
 """The default without re-ranking: the score is the sum of the shares."""
-global___Voting = Voting
+Global___Voting: _TypeAlias = Voting  # noqa: Y015
 
-@typing.final
-class Example(google.protobuf.message.Message):
+@_typing.final
+class Example(_message.Message):
     """An image to search by."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class VectorsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> lookalike.v1.images_pb2.Vector: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _images_pb2.Vector: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: lookalike.v1.images_pb2.Vector | None = ...,
+            key: _builtins.str | None = ...,
+            value: _images_pb2.Vector | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    ID_FIELD_NUMBER: builtins.int
-    DATA_FIELD_NUMBER: builtins.int
-    VECTORS_FIELD_NUMBER: builtins.int
-    id: builtins.str
+    ID_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
     """An image of the collection, which is left out of the results."""
-    data: builtins.bytes
+    data: _builtins.bytes
     """An image file's bytes. They are not stored."""
-    @property
-    def vectors(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, lookalike.v1.images_pb2.Vector]:
+    @_builtins.property
+    def vectors(self) -> _containers.MessageMap[_builtins.str, _images_pb2.Vector]:
         """For classifiers whose vectors callers supply; with an image or alone."""
 
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        data: builtins.bytes | None = ...,
-        vectors: collections.abc.Mapping[builtins.str, lookalike.v1.images_pb2.Vector] | None = ...,
+        id: _builtins.str | None = ...,
+        data: _builtins.bytes | None = ...,
+        vectors: _abc.Mapping[_builtins.str, _images_pb2.Vector] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["data", b"data", "id", b"id", "image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["data", b"data", "id", b"id", "image", b"image", "vectors", b"vectors"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["image", b"image"]) -> typing.Literal["id", "data"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "id", b"id", "image", b"image"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "id", b"id", "image", b"image", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_image: _TypeAlias = _typing.Literal["id", "data"]  # noqa: Y015
+    _WhichOneofArgType_image: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_image) -> _WhichOneofReturnType_image | None: ...
 
-global___Example = Example
+Global___Example: _TypeAlias = Example  # noqa: Y015
 
-@typing.final
-class SearchRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SearchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class ByEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class ByEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.float
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.float | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    LIKE_FIELD_NUMBER: builtins.int
-    UNLIKE_FIELD_NUMBER: builtins.int
-    TEXT_FIELD_NUMBER: builtins.int
-    BY_FIELD_NUMBER: builtins.int
-    VOTE_FIELD_NUMBER: builtins.int
-    WHERE_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    GROUP_BY_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    text: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    LIKE_FIELD_NUMBER: _builtins.int
+    UNLIKE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    VOTE_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    GROUP_BY_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    text: _builtins.str
     """Words, alone or with examples, of at most 2,000 bytes. Needs the "text" profile."""
-    vote: global___Voting.ValueType
-    concept: builtins.str
+    vote: Global___Voting.ValueType
+    concept: _builtins.str
     """Only images that match this concept."""
-    group_by: builtins.str
+    group_by: _builtins.str
     """A metadata key: one hit for each of its values, and none with the value of
     an example given by id. Images without the key each stand alone.
     """
-    page_size: builtins.int
+    page_size: _builtins.int
     """Default 10, at most 1,000. Pages reach 10,000 images deep."""
-    page_token: builtins.str
-    @property
-    def like(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Example]:
+    page_token: _builtins.str
+    @_builtins.property
+    def like(self) -> _containers.RepeatedCompositeFieldContainer[Global___Example]:
         """Images to resemble, and not to. At most 64 in all."""
 
-    @property
-    def unlike(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Example]: ...
-    @property
-    def by(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+    @_builtins.property
+    def unlike(self) -> _containers.RepeatedCompositeFieldContainer[Global___Example]: ...
+    @_builtins.property
+    def by(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """What "similar" means: classifiers, or the groups "colour", "texture",
         "shape" and "meaning", each with a relative weight. Default: all.
         """
 
-    @property
-    def where(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Condition]: ...
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        like: collections.abc.Iterable[global___Example] | None = ...,
-        unlike: collections.abc.Iterable[global___Example] | None = ...,
-        text: builtins.str | None = ...,
-        by: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
-        vote: global___Voting.ValueType | None = ...,
-        where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        concept: builtins.str | None = ...,
-        group_by: builtins.str | None = ...,
-        page_size: builtins.int | None = ...,
-        page_token: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        like: _abc.Iterable[Global___Example] | None = ...,
+        unlike: _abc.Iterable[Global___Example] | None = ...,
+        text: _builtins.str | None = ...,
+        by: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        vote: Global___Voting.ValueType | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
+        concept: _builtins.str | None = ...,
+        group_by: _builtins.str | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["by", b"by", "collection", b"collection", "concept", b"concept", "group_by", b"group_by", "like", b"like", "page_size", b"page_size", "page_token", b"page_token", "text", b"text", "unlike", b"unlike", "vote", b"vote", "where", b"where"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "collection", b"collection", "concept", b"concept", "group_by", b"group_by", "like", b"like", "page_size", b"page_size", "page_token", b"page_token", "text", b"text", "unlike", b"unlike", "vote", b"vote", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SearchRequest = SearchRequest
+Global___SearchRequest: _TypeAlias = SearchRequest  # noqa: Y015
 
-@typing.final
-class SearchResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SearchResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    HITS_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    GENERATION_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    HITS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty when no more can follow."""
-    generation: builtins.int
+    generation: _builtins.int
     """Of the maps that answered."""
-    @property
-    def hits(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Hit]:
+    @_builtins.property
+    def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """Best first."""
 
     def __init__(
         self,
         *,
-        hits: collections.abc.Iterable[global___Hit] | None = ...,
-        next_page_token: builtins.str | None = ...,
-        generation: builtins.int | None = ...,
+        hits: _abc.Iterable[Global___Hit] | None = ...,
+        next_page_token: _builtins.str | None = ...,
+        generation: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["generation", b"generation", "hits", b"hits", "next_page_token", b"next_page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "hits", b"hits", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SearchResponse = SearchResponse
+Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
 
-@typing.final
-class Hit(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Hit(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    IMAGE_FIELD_NUMBER: builtins.int
-    SCORE_FIELD_NUMBER: builtins.int
-    VOTES_FIELD_NUMBER: builtins.int
-    score: builtins.float
-    @property
-    def image(self) -> lookalike.v1.images_pb2.Image: ...
-    @property
-    def votes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Vote]:
+    IMAGE_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    VOTES_FIELD_NUMBER: _builtins.int
+    score: _builtins.float
+    @_builtins.property
+    def image(self) -> _images_pb2.Image: ...
+    @_builtins.property
+    def votes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Vote]:
         """One for each classifier that voted."""
 
     def __init__(
         self,
         *,
-        image: lookalike.v1.images_pb2.Image | None = ...,
-        score: builtins.float | None = ...,
-        votes: collections.abc.Iterable[global___Vote] | None = ...,
+        image: _images_pb2.Image | None = ...,
+        score: _builtins.float | None = ...,
+        votes: _abc.Iterable[Global___Vote] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image", b"image", "score", b"score", "votes", b"votes"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "score", b"score", "votes", b"votes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Hit = Hit
+Global___Hit: _TypeAlias = Hit  # noqa: Y015
 
-@typing.final
-class Vote(google.protobuf.message.Message):
+@_typing.final
+class Vote(_message.Message):
     """One term of Eq. 1."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CLASSIFIER_FIELD_NUMBER: builtins.int
-    ERROR_FIELD_NUMBER: builtins.int
-    LAYER_FIELD_NUMBER: builtins.int
-    LAYERS_FIELD_NUMBER: builtins.int
-    WEIGHT_FIELD_NUMBER: builtins.int
-    SHARE_FIELD_NUMBER: builtins.int
-    classifier: builtins.str
-    error: builtins.float
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
+    LAYERS_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    classifier: _builtins.str
+    error: _builtins.float
     """QE, from 0 (alike) to 1. It is 1 where the classifier did not return the image."""
-    layer: builtins.int
+    layer: _builtins.int
     """LC, the layer that holds the image, or 0 where it was not returned."""
-    layers: builtins.int
+    layers: _builtins.int
     """LT, the depth of the classifier's GHSOM."""
-    weight: builtins.float
-    share: builtins.float
+    weight: _builtins.float
+    share: _builtins.float
     """What it adds to the image's vote."""
     def __init__(
         self,
         *,
-        classifier: builtins.str | None = ...,
-        error: builtins.float | None = ...,
-        layer: builtins.int | None = ...,
-        layers: builtins.int | None = ...,
-        weight: builtins.float | None = ...,
-        share: builtins.float | None = ...,
+        classifier: _builtins.str | None = ...,
+        error: _builtins.float | None = ...,
+        layer: _builtins.int | None = ...,
+        layers: _builtins.int | None = ...,
+        weight: _builtins.float | None = ...,
+        share: _builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["classifier", b"classifier", "error", b"error", "layer", b"layer", "layers", b"layers", "share", b"share", "weight", b"weight"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifier", b"classifier", "error", b"error", "layer", b"layer", "layers", b"layers", "share", b"share", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Vote = Vote
+Global___Vote: _TypeAlias = Vote  # noqa: Y015
 
-@typing.final
-class FindDuplicatesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class FindDuplicatesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    DATA_FIELD_NUMBER: builtins.int
-    OTHER_COLLECTION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    data: builtins.bytes
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    OTHER_COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    data: _builtins.bytes
     """One image file's bytes: at most one group, of its copies in the collection."""
-    other_collection: builtins.str
+    other_collection: _builtins.str
     """Another collection: only groups that have members of both."""
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        data: builtins.bytes | None = ...,
-        other_collection: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        data: _builtins.bytes | None = ...,
+        other_collection: _builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["check", b"check", "data", b"data", "other_collection", b"other_collection"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["check", b"check", "collection", b"collection", "data", b"data", "other_collection", b"other_collection"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["check", b"check"]) -> typing.Literal["data", "other_collection"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "data", b"data", "other_collection", b"other_collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "collection", b"collection", "data", b"data", "other_collection", b"other_collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_check: _TypeAlias = _typing.Literal["data", "other_collection"]  # noqa: Y015
+    _WhichOneofArgType_check: _TypeAlias = _typing.Literal["check", b"check"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_check) -> _WhichOneofReturnType_check | None: ...
 
-global___FindDuplicatesRequest = FindDuplicatesRequest
+Global___FindDuplicatesRequest: _TypeAlias = FindDuplicatesRequest  # noqa: Y015
 
-@typing.final
-class FindDuplicatesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class FindDuplicatesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MEMBERS_FIELD_NUMBER: builtins.int
-    CONTINUES_FIELD_NUMBER: builtins.int
-    continues: builtins.bool
+    MEMBERS_FIELD_NUMBER: _builtins.int
+    CONTINUES_FIELD_NUMBER: _builtins.int
+    continues: _builtins.bool
     """These members continue the group of the message before."""
-    @property
-    def members(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Duplicate]:
+    @_builtins.property
+    def members(self) -> _containers.RepeatedCompositeFieldContainer[Global___Duplicate]:
         """A group, largest picture first. Links to one file count as one member."""
 
     def __init__(
         self,
         *,
-        members: collections.abc.Iterable[global___Duplicate] | None = ...,
-        continues: builtins.bool | None = ...,
+        members: _abc.Iterable[Global___Duplicate] | None = ...,
+        continues: _builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["continues", b"continues", "members", b"members"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continues", b"continues", "members", b"members"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___FindDuplicatesResponse = FindDuplicatesResponse
+Global___FindDuplicatesResponse: _TypeAlias = FindDuplicatesResponse  # noqa: Y015
 
-@typing.final
-class Duplicate(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Duplicate(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
     class _Kind:
-        ValueType = typing.NewType("ValueType", builtins.int)
-        V: typing_extensions.TypeAlias = ValueType
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
 
-    class _KindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[Duplicate._Kind.ValueType], builtins.type):
-        DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Duplicate._Kind.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
         KIND_UNSPECIFIED: Duplicate._Kind.ValueType  # 0
         KIND_LARGEST: Duplicate._Kind.ValueType  # 1
         """The first of its group, to which the others are compared."""
@@ -343,159 +377,182 @@ class Duplicate(google.protobuf.message.Message):
     KIND_RESIZED: Duplicate.Kind.ValueType  # 4
     """The same picture at another size."""
 
-    IMAGE_FIELD_NUMBER: builtins.int
-    COLLECTION_FIELD_NUMBER: builtins.int
-    KIND_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    kind: global___Duplicate.Kind.ValueType
-    @property
-    def image(self) -> lookalike.v1.images_pb2.Image: ...
+    IMAGE_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    kind: Global___Duplicate.Kind.ValueType
+    @_builtins.property
+    def image(self) -> _images_pb2.Image: ...
     def __init__(
         self,
         *,
-        image: lookalike.v1.images_pb2.Image | None = ...,
-        collection: builtins.str | None = ...,
-        kind: global___Duplicate.Kind.ValueType | None = ...,
+        image: _images_pb2.Image | None = ...,
+        collection: _builtins.str | None = ...,
+        kind: Global___Duplicate.Kind.ValueType | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "image", b"image", "kind", b"kind"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "image", b"image", "kind", b"kind"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Duplicate = Duplicate
+Global___Duplicate: _TypeAlias = Duplicate  # noqa: Y015
 
-@typing.final
-class GetMapRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetMapRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CLASSIFIER_FIELD_NUMBER: builtins.int
-    MAP_FIELD_NUMBER: builtins.int
-    GENERATION_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    classifier: builtins.str
-    map: builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
+    MAP_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    classifier: _builtins.str
+    map: _builtins.int
     """0 is the top map; the others come from `Unit.child_map`."""
-    generation: builtins.int
+    generation: _builtins.int
     """If set and the maps have been trained again since: MAP_RETRAINED."""
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        classifier: builtins.str | None = ...,
-        map: builtins.int | None = ...,
-        generation: builtins.int | None = ...,
+        collection: _builtins.str | None = ...,
+        classifier: _builtins.str | None = ...,
+        map: _builtins.int | None = ...,
+        generation: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_generation", b"_generation", "generation", b"generation"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_generation", b"_generation", "classifier", b"classifier", "collection", b"collection", "generation", b"generation", "map", b"map"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_generation", b"_generation"]) -> typing.Literal["generation"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "generation", b"generation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "classifier", b"classifier", "collection", b"collection", "generation", b"generation", "map", b"map"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__generation: _TypeAlias = _typing.Literal["generation"]  # noqa: Y015
+    _WhichOneofArgType__generation: _TypeAlias = _typing.Literal["_generation", b"_generation"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__generation) -> _WhichOneofReturnType__generation | None: ...
 
-global___GetMapRequest = GetMapRequest
+Global___GetMapRequest: _TypeAlias = GetMapRequest  # noqa: Y015
 
-@typing.final
-class GetMapResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class GetMapResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    GENERATION_FIELD_NUMBER: builtins.int
-    LAYER_FIELD_NUMBER: builtins.int
-    ROWS_FIELD_NUMBER: builtins.int
-    COLUMNS_FIELD_NUMBER: builtins.int
-    UNITS_FIELD_NUMBER: builtins.int
-    generation: builtins.int
-    layer: builtins.int
-    rows: builtins.int
-    columns: builtins.int
-    @property
-    def units(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Unit]:
+    GENERATION_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    UNITS_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
+    layer: _builtins.int
+    rows: _builtins.int
+    columns: _builtins.int
+    @_builtins.property
+    def units(self) -> _containers.RepeatedCompositeFieldContainer[Global___Unit]:
         """Row by row."""
 
     def __init__(
         self,
         *,
-        generation: builtins.int | None = ...,
-        layer: builtins.int | None = ...,
-        rows: builtins.int | None = ...,
-        columns: builtins.int | None = ...,
-        units: collections.abc.Iterable[global___Unit] | None = ...,
+        generation: _builtins.int | None = ...,
+        layer: _builtins.int | None = ...,
+        rows: _builtins.int | None = ...,
+        columns: _builtins.int | None = ...,
+        units: _abc.Iterable[Global___Unit] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "generation", b"generation", "layer", b"layer", "rows", b"rows", "units", b"units"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "generation", b"generation", "layer", b"layer", "rows", b"rows", "units", b"units"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetMapResponse = GetMapResponse
+Global___GetMapResponse: _TypeAlias = GetMapResponse  # noqa: Y015
 
-@typing.final
-class Unit(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Unit(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NUMBER_FIELD_NUMBER: builtins.int
-    IMAGE_COUNT_FIELD_NUMBER: builtins.int
-    TYPICAL_ID_FIELD_NUMBER: builtins.int
-    CHILD_MAP_FIELD_NUMBER: builtins.int
-    number: builtins.int
-    image_count: builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+    TYPICAL_ID_FIELD_NUMBER: _builtins.int
+    CHILD_MAP_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    image_count: _builtins.int
     """In it and all its child maps."""
-    typical_id: builtins.str
+    typical_id: _builtins.str
     """The image nearest to its weights. Empty if it has none."""
-    child_map: builtins.int
+    child_map: _builtins.int
     def __init__(
         self,
         *,
-        number: builtins.int | None = ...,
-        image_count: builtins.int | None = ...,
-        typical_id: builtins.str | None = ...,
-        child_map: builtins.int | None = ...,
+        number: _builtins.int | None = ...,
+        image_count: _builtins.int | None = ...,
+        typical_id: _builtins.str | None = ...,
+        child_map: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_child_map", b"_child_map", "child_map", b"child_map"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_child_map", b"_child_map", "child_map", b"child_map", "image_count", b"image_count", "number", b"number", "typical_id", b"typical_id"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_child_map", b"_child_map"]) -> typing.Literal["child_map"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_child_map", b"_child_map", "child_map", b"child_map"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_child_map", b"_child_map", "child_map", b"child_map", "image_count", b"image_count", "number", b"number", "typical_id", b"typical_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__child_map: _TypeAlias = _typing.Literal["child_map"]  # noqa: Y015
+    _WhichOneofArgType__child_map: _TypeAlias = _typing.Literal["_child_map", b"_child_map"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__child_map) -> _WhichOneofReturnType__child_map | None: ...
 
-global___Unit = Unit
+Global___Unit: _TypeAlias = Unit  # noqa: Y015
 
-@typing.final
-class ListUnitImagesRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListUnitImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CLASSIFIER_FIELD_NUMBER: builtins.int
-    UNIT_FIELD_NUMBER: builtins.int
-    GENERATION_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    collection: builtins.str
-    classifier: builtins.str
-    unit: builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    classifier: _builtins.str
+    unit: _builtins.int
     """Both from GetMap."""
-    generation: builtins.int
-    page_size: builtins.int
+    generation: _builtins.int
+    page_size: _builtins.int
     """Default 100, at most 1,000."""
-    page_token: builtins.str
+    page_token: _builtins.str
     def __init__(
         self,
         *,
-        collection: builtins.str | None = ...,
-        classifier: builtins.str | None = ...,
-        unit: builtins.int | None = ...,
-        generation: builtins.int | None = ...,
-        page_size: builtins.int | None = ...,
-        page_token: builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        classifier: _builtins.str | None = ...,
+        unit: _builtins.int | None = ...,
+        generation: _builtins.int | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["classifier", b"classifier", "collection", b"collection", "generation", b"generation", "page_size", b"page_size", "page_token", b"page_token", "unit", b"unit"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifier", b"classifier", "collection", b"collection", "generation", b"generation", "page_size", b"page_size", "page_token", b"page_token", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListUnitImagesRequest = ListUnitImagesRequest
+Global___ListUnitImagesRequest: _TypeAlias = ListUnitImagesRequest  # noqa: Y015
 
-@typing.final
-class ListUnitImagesResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ListUnitImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    IMAGES_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    IMAGES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    @property
-    def images(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.images_pb2.Image]: ...
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[_images_pb2.Image]: ...
     def __init__(
         self,
         *,
-        images: collections.abc.Iterable[lookalike.v1.images_pb2.Image] | None = ...,
-        next_page_token: builtins.str | None = ...,
+        images: _abc.Iterable[_images_pb2.Image] | None = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["images", b"images", "next_page_token", b"next_page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListUnitImagesResponse = ListUnitImagesResponse
+Global___ListUnitImagesResponse: _TypeAlias = ListUnitImagesResponse  # noqa: Y015

@@ -3,114 +3,98 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.v1.search_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.v1 import search_pb2 as _search_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class SearchServiceStub:
     """Finds similar images and copies, and shows the maps."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Search: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.search_pb2.SearchRequest,
-        lookalike.v1.search_pb2.SearchResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> SearchServiceAsyncStub: ...
+    Search: _grpc.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]
     """Ranks images by their likeness to examples or words. Ties break by id, and
     a short list is the start of a longer one.
     """
-
-    FindDuplicates: grpc.UnaryStreamMultiCallable[
-        lookalike.v1.search_pb2.FindDuplicatesRequest,
-        lookalike.v1.search_pb2.FindDuplicatesResponse,
-    ]
+    FindDuplicates: _grpc.UnaryStreamMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]
     """Streams groups of exact, re-encoded and resized copies."""
-
-    GetMap: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.search_pb2.GetMapRequest,
-        lookalike.v1.search_pb2.GetMapResponse,
-    ]
+    GetMap: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetMapRequest, _search_pb2.GetMapResponse]
     """Describes one map of a classifier's GHSOM."""
-
-    ListUnitImages: grpc.UnaryUnaryMultiCallable[
-        lookalike.v1.search_pb2.ListUnitImagesRequest,
-        lookalike.v1.search_pb2.ListUnitImagesResponse,
-    ]
+    ListUnitImages: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListUnitImagesRequest, _search_pb2.ListUnitImagesResponse]
     """Lists the images of a unit that has no child map, in the order of their ids."""
 
-class SearchServiceAsyncStub:
+@_typing.type_check_only
+class SearchServiceAsyncStub(SearchServiceStub):
     """Finds similar images and copies, and shows the maps."""
 
-    Search: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.search_pb2.SearchRequest,
-        lookalike.v1.search_pb2.SearchResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Search: _aio.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]  # type: ignore[assignment]
     """Ranks images by their likeness to examples or words. Ties break by id, and
     a short list is the start of a longer one.
     """
-
-    FindDuplicates: grpc.aio.UnaryStreamMultiCallable[
-        lookalike.v1.search_pb2.FindDuplicatesRequest,
-        lookalike.v1.search_pb2.FindDuplicatesResponse,
-    ]
+    FindDuplicates: _aio.UnaryStreamMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]  # type: ignore[assignment]
     """Streams groups of exact, re-encoded and resized copies."""
-
-    GetMap: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.search_pb2.GetMapRequest,
-        lookalike.v1.search_pb2.GetMapResponse,
-    ]
+    GetMap: _aio.UnaryUnaryMultiCallable[_search_pb2.GetMapRequest, _search_pb2.GetMapResponse]  # type: ignore[assignment]
     """Describes one map of a classifier's GHSOM."""
-
-    ListUnitImages: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.v1.search_pb2.ListUnitImagesRequest,
-        lookalike.v1.search_pb2.ListUnitImagesResponse,
-    ]
+    ListUnitImages: _aio.UnaryUnaryMultiCallable[_search_pb2.ListUnitImagesRequest, _search_pb2.ListUnitImagesResponse]  # type: ignore[assignment]
     """Lists the images of a unit that has no child map, in the order of their ids."""
 
-class SearchServiceServicer(metaclass=abc.ABCMeta):
+class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finds similar images and copies, and shows the maps."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Search(
         self,
-        request: lookalike.v1.search_pb2.SearchRequest,
+        request: _search_pb2.SearchRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.search_pb2.SearchResponse, collections.abc.Awaitable[lookalike.v1.search_pb2.SearchResponse]]:
+    ) -> _typing.Union[_search_pb2.SearchResponse, _abc.Awaitable[_search_pb2.SearchResponse]]:
         """Ranks images by their likeness to examples or words. Ties break by id, and
         a short list is the start of a longer one.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def FindDuplicates(
         self,
-        request: lookalike.v1.search_pb2.FindDuplicatesRequest,
+        request: _search_pb2.FindDuplicatesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[collections.abc.Iterator[lookalike.v1.search_pb2.FindDuplicatesResponse], collections.abc.AsyncIterator[lookalike.v1.search_pb2.FindDuplicatesResponse]]:
+    ) -> _typing.Union[_abc.Iterator[_search_pb2.FindDuplicatesResponse], _abc.AsyncIterator[_search_pb2.FindDuplicatesResponse]]:
         """Streams groups of exact, re-encoded and resized copies."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetMap(
         self,
-        request: lookalike.v1.search_pb2.GetMapRequest,
+        request: _search_pb2.GetMapRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.search_pb2.GetMapResponse, collections.abc.Awaitable[lookalike.v1.search_pb2.GetMapResponse]]:
+    ) -> _typing.Union[_search_pb2.GetMapResponse, _abc.Awaitable[_search_pb2.GetMapResponse]]:
         """Describes one map of a classifier's GHSOM."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListUnitImages(
         self,
-        request: lookalike.v1.search_pb2.ListUnitImagesRequest,
+        request: _search_pb2.ListUnitImagesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.v1.search_pb2.ListUnitImagesResponse, collections.abc.Awaitable[lookalike.v1.search_pb2.ListUnitImagesResponse]]:
+    ) -> _typing.Union[_search_pb2.ListUnitImagesResponse, _abc.Awaitable[_search_pb2.ListUnitImagesResponse]]:
         """Lists the images of a unit that has no child map, in the order of their ids."""
 
-def add_SearchServiceServicer_to_server(servicer: SearchServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_SearchServiceServicer_to_server(servicer: SearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -23,7 +23,7 @@ class Child:
     address: Path | int  # a Unix socket or a loopback port, which it opens once it is ready
     environment: Mapping[str, str] | None = None
     inherits: Sequence[int] = ()
-    process: "subprocess.Popen[bytes]" = field(init=False)
+    process: subprocess.Popen[bytes] = field(init=False)
 
     def is_listening(self) -> bool:
         local = isinstance(self.address, Path)

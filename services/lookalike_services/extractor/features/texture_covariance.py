@@ -30,4 +30,5 @@ def _edges(grey: Floats) -> tuple[Floats, Floats, Floats]:
         products = [np.asarray(cv2.blur(product, (3, 3))) for product in products]
     xx, yy, xy = map(by_cell, products)
     energy = np.abs(xx + yy) + FAINT_EDGE
-    return energy**0.25, np.hypot(xx - yy, 2 * xy) / energy, (xx - yy) / energy
+    strength = np.asarray(energy**0.25, np.float32)
+    return strength, np.hypot(xx - yy, 2 * xy) / energy, (xx - yy) / energy

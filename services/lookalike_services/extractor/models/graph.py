@@ -21,7 +21,7 @@ class Layer(NamedTuple):
     weight: Floats
     bias: Floats
 
-    def times(self, factors: ArrayLike) -> "Layer":
+    def times(self, factors: ArrayLike) -> Layer:
         """The same dense layer with its outputs multiplied."""
         factors = np.asarray(factors, np.float32)
         return Layer(self.weight * factors[..., None], self.bias * factors)

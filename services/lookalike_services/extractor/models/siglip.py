@@ -42,7 +42,7 @@ def _pool(graph: Graph, weights: Weights, tokens: Value) -> Value:
     """Attention with one learnt query. That is constant, so no token needs a key or a value."""
     name = "vision_model.head.attention"
     matrices, biases = weights[f"{name}.in_proj_weight"], weights[f"{name}.in_proj_bias"]
-    query, key, value = map(Layer, np.split(matrices, 3), np.split(biases, 3))
+    query, key, value = map(Layer, np.split(matrices, 3), np.split(biases, 3), strict=True)
     probe = query.weight @ weights["vision_model.head.probe"].ravel() + query.bias
     by_head = (-1, HEAD_WIDTH, len(probe))
     sought = (probe[:, None] * key.weight).reshape(by_head).sum(axis=1) * HEAD_WIDTH**-0.5

@@ -13,7 +13,7 @@ from lookalike_services.extractor.models.graph import Graph, Layer, Value
 HEAD_WIDTH = 64
 BLOCKS = 12
 
-Weights = Mapping[str, Floats]
+type Weights = Mapping[str, Floats]
 
 
 def layer(weights: Weights, name: str) -> Layer:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lookalike_services.arrays import Codes, Floats
 
-Numbers = NDArray[np.int32]
+type Numbers = NDArray[np.int32]
 NONE = -1  # in place of the number of a map, unit, row or slot
 
 
@@ -25,7 +25,7 @@ class Ghsom:
     gains: Floats  # [units]: how much more similar a unit's vectors are to their leaves than to it
 
     @classmethod
-    def single_leaf(cls, dimensions: int) -> "Ghsom":
+    def single_leaf(cls, dimensions: int) -> Ghsom:
         """One unit that wins every vector, so that search is exact."""
         return cls(
             shapes=np.ones((1, 2), np.int32),

@@ -17,7 +17,7 @@ class Quantized(NamedTuple):
     codes: Codes
     scales: Floats
 
-    def take(self, indices: Rows | slice) -> "Quantized":
+    def take(self, indices: Rows | slice) -> Quantized:
         return Quantized(self.codes[indices], self.scales[indices])
 
     def floats(self) -> Floats:

@@ -21,9 +21,9 @@ VISITED = np.float32(-np.inf)
 
 # A heap with an entry for each opened map: minus the promise of its best unvisited unit, that
 # unit, and the map.
-Frontier = list[tuple[np.float32, int, int]]
+type Frontier = list[tuple[np.float32, int, int]]
 # A heap of the similarities and rows found so far, worst first. It starts full of NONE.
-Best = list[tuple[Any, Any]]
+type Best = list[tuple[Any, Any]]
 
 
 class Tree(NamedTuple):
@@ -36,7 +36,7 @@ class Tree(NamedTuple):
     bonuses: Floats
 
     @classmethod
-    def of(cls, ghsom: Ghsom) -> "Tree":
+    def of(cls, ghsom: Ghsom) -> Tree:
         bonuses = ghsom.gains * np.float32(OPTIMISM)
         return cls(ghsom.first_units, ghsom.weights, ghsom.scales, ghsom.child_maps, bonuses)
 

@@ -42,7 +42,7 @@ class Shelves:
         last = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
         order = last[np.argsort(leaves[last], kind="stable")]
         self.remove(rows)
-        self._number_up_to(rows.max(initial=NONE))
+        self._number_up_to(int(rows.max(initial=NONE)))
         if self._used + len(order) > len(self.slots.rows):
             self._repack(len(order))
         self._append((*vectors, rows.astype(np.int32), leaves), order)

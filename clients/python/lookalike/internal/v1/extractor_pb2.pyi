@@ -3,196 +3,241 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import lookalike.v1.errors_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from lookalike.v1 import errors_pb2 as _errors_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class PrepareRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
-    PROFILE_FIELD_NUMBER: builtins.int
-    profile: builtins.str
+@_typing.final
+class PrepareRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROFILE_FIELD_NUMBER: _builtins.int
+    profile: _builtins.str
     def __init__(
         self,
         *,
-        profile: builtins.str | None = ...,
+        profile: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["profile", b"profile"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PrepareRequest = PrepareRequest
+Global___PrepareRequest: _TypeAlias = PrepareRequest  # noqa: Y015
 
-@typing.final
-class PrepareResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class PrepareResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class VersionsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VersionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.str | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    VERSIONS_FIELD_NUMBER: builtins.int
-    @property
-    def versions(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """By classifier."""
 
     def __init__(
         self,
         *,
-        versions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["versions", b"versions"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["versions", b"versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PrepareResponse = PrepareResponse
+Global___PrepareResponse: _TypeAlias = PrepareResponse  # noqa: Y015
 
-@typing.final
-class Original(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Original(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SHA256_FIELD_NUMBER: builtins.int
-    DATA_FIELD_NUMBER: builtins.int
-    sha256: builtins.bytes
-    data: builtins.bytes
+    SHA256_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    sha256: _builtins.bytes
+    data: _builtins.bytes
     def __init__(
         self,
         *,
-        sha256: builtins.bytes | None = ...,
-        data: builtins.bytes | None = ...,
+        sha256: _builtins.bytes | None = ...,
+        data: _builtins.bytes | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["data", b"data", "sha256", b"sha256"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "sha256", b"sha256"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Original = Original
+Global___Original: _TypeAlias = Original  # noqa: Y015
 
-@typing.final
-class ExtractRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ExtractRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    ORIGINALS_FIELD_NUMBER: builtins.int
-    FIELDS_FIELD_NUMBER: builtins.int
-    QUERY_FIELD_NUMBER: builtins.int
-    query: builtins.bool
+    ORIGINALS_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    query: _builtins.bool
     """A caller waits: go ahead of bulk work, return all the fields and store
     nothing. Otherwise the fields are stored and only the facts return.
     """
-    @property
-    def originals(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Original]: ...
-    @property
-    def fields(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def originals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Original]: ...
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Each is NAME@VERSION."""
 
     def __init__(
         self,
         *,
-        originals: collections.abc.Iterable[global___Original] | None = ...,
-        fields: collections.abc.Iterable[builtins.str] | None = ...,
-        query: builtins.bool | None = ...,
+        originals: _abc.Iterable[Global___Original] | None = ...,
+        fields: _abc.Iterable[_builtins.str] | None = ...,
+        query: _builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["fields", b"fields", "originals", b"originals", "query", b"query"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fields", b"fields", "originals", b"originals", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExtractRequest = ExtractRequest
+Global___ExtractRequest: _TypeAlias = ExtractRequest  # noqa: Y015
 
-@typing.final
-class Extraction(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class Extraction(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class FieldsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class FieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.bytes
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.bytes | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.bytes | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    FIELDS_FIELD_NUMBER: builtins.int
-    FAILURE_FIELD_NUMBER: builtins.int
-    @property
-    def fields(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]: ...
-    @property
-    def failure(self) -> lookalike.v1.errors_pb2.Failure: ...
+    FIELDS_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
+    @_builtins.property
+    def failure(self) -> _errors_pb2.Failure: ...
     def __init__(
         self,
         *,
-        fields: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
-        failure: lookalike.v1.errors_pb2.Failure | None = ...,
+        fields: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        failure: _errors_pb2.Failure | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["failure", b"failure", "fields", b"fields"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fields", b"fields"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Extraction = Extraction
+Global___Extraction: _TypeAlias = Extraction  # noqa: Y015
 
-@typing.final
-class ExtractResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ExtractResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    EXTRACTIONS_FIELD_NUMBER: builtins.int
-    @property
-    def extractions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Extraction]:
+    EXTRACTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def extractions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Extraction]:
         """In the order of the originals."""
 
     def __init__(
         self,
         *,
-        extractions: collections.abc.Iterable[global___Extraction] | None = ...,
+        extractions: _abc.Iterable[Global___Extraction] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["extractions", b"extractions"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extractions", b"extractions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExtractResponse = ExtractResponse
+Global___ExtractResponse: _TypeAlias = ExtractResponse  # noqa: Y015
 
-@typing.final
-class EmbedTextRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class EmbedTextRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TEXT_FIELD_NUMBER: builtins.int
-    FIELD_FIELD_NUMBER: builtins.int
-    text: builtins.str
-    field: builtins.str
+    TEXT_FIELD_NUMBER: _builtins.int
+    FIELD_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    field: _builtins.str
     def __init__(
         self,
         *,
-        text: builtins.str | None = ...,
-        field: builtins.str | None = ...,
+        text: _builtins.str | None = ...,
+        field: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["field", b"field", "text", b"text"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___EmbedTextRequest = EmbedTextRequest
+Global___EmbedTextRequest: _TypeAlias = EmbedTextRequest  # noqa: Y015
 
-@typing.final
-class EmbedTextResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class EmbedTextResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    VECTOR_FIELD_NUMBER: builtins.int
-    vector: builtins.bytes
+    VECTOR_FIELD_NUMBER: _builtins.int
+    vector: _builtins.bytes
     """Little-endian float16."""
     def __init__(
         self,
         *,
-        vector: builtins.bytes | None = ...,
+        vector: _builtins.bytes | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["vector", b"vector"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["vector", b"vector"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___EmbedTextResponse = EmbedTextResponse
+Global___EmbedTextResponse: _TypeAlias = EmbedTextResponse  # noqa: Y015

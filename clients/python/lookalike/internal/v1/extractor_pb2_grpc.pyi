@@ -3,94 +3,86 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.internal.v1.extractor_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.internal.v1 import extractor_pb2 as _extractor_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class ExtractorServiceStub:
     """Turns image bytes into the fields of their content."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Prepare: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.extractor_pb2.PrepareRequest,
-        lookalike.internal.v1.extractor_pb2.PrepareResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> ExtractorServiceAsyncStub: ...
+    Prepare: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.PrepareRequest, _extractor_pb2.PrepareResponse]
     """Prepares a profile's models, and tells the version of each of its features."""
-
-    Extract: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.extractor_pb2.ExtractRequest,
-        lookalike.internal.v1.extractor_pb2.ExtractResponse,
-    ]
+    Extract: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.ExtractRequest, _extractor_pb2.ExtractResponse]
     """Computes the fields that the cache lacks. Fails with MODEL_CHANGED if a
     field's version is not the one that this extractor makes.
     """
-
-    EmbedText: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.extractor_pb2.EmbedTextRequest,
-        lookalike.internal.v1.extractor_pb2.EmbedTextResponse,
-    ]
+    EmbedText: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.EmbedTextRequest, _extractor_pb2.EmbedTextResponse]
     """Places words among the vectors of a feature."""
 
-class ExtractorServiceAsyncStub:
+@_typing.type_check_only
+class ExtractorServiceAsyncStub(ExtractorServiceStub):
     """Turns image bytes into the fields of their content."""
 
-    Prepare: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.extractor_pb2.PrepareRequest,
-        lookalike.internal.v1.extractor_pb2.PrepareResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Prepare: _aio.UnaryUnaryMultiCallable[_extractor_pb2.PrepareRequest, _extractor_pb2.PrepareResponse]  # type: ignore[assignment]
     """Prepares a profile's models, and tells the version of each of its features."""
-
-    Extract: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.extractor_pb2.ExtractRequest,
-        lookalike.internal.v1.extractor_pb2.ExtractResponse,
-    ]
+    Extract: _aio.UnaryUnaryMultiCallable[_extractor_pb2.ExtractRequest, _extractor_pb2.ExtractResponse]  # type: ignore[assignment]
     """Computes the fields that the cache lacks. Fails with MODEL_CHANGED if a
     field's version is not the one that this extractor makes.
     """
-
-    EmbedText: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.extractor_pb2.EmbedTextRequest,
-        lookalike.internal.v1.extractor_pb2.EmbedTextResponse,
-    ]
+    EmbedText: _aio.UnaryUnaryMultiCallable[_extractor_pb2.EmbedTextRequest, _extractor_pb2.EmbedTextResponse]  # type: ignore[assignment]
     """Places words among the vectors of a feature."""
 
-class ExtractorServiceServicer(metaclass=abc.ABCMeta):
+class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns image bytes into the fields of their content."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Prepare(
         self,
-        request: lookalike.internal.v1.extractor_pb2.PrepareRequest,
+        request: _extractor_pb2.PrepareRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.extractor_pb2.PrepareResponse, collections.abc.Awaitable[lookalike.internal.v1.extractor_pb2.PrepareResponse]]:
+    ) -> _typing.Union[_extractor_pb2.PrepareResponse, _abc.Awaitable[_extractor_pb2.PrepareResponse]]:
         """Prepares a profile's models, and tells the version of each of its features."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Extract(
         self,
-        request: lookalike.internal.v1.extractor_pb2.ExtractRequest,
+        request: _extractor_pb2.ExtractRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.extractor_pb2.ExtractResponse, collections.abc.Awaitable[lookalike.internal.v1.extractor_pb2.ExtractResponse]]:
+    ) -> _typing.Union[_extractor_pb2.ExtractResponse, _abc.Awaitable[_extractor_pb2.ExtractResponse]]:
         """Computes the fields that the cache lacks. Fails with MODEL_CHANGED if a
         field's version is not the one that this extractor makes.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def EmbedText(
         self,
-        request: lookalike.internal.v1.extractor_pb2.EmbedTextRequest,
+        request: _extractor_pb2.EmbedTextRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.extractor_pb2.EmbedTextResponse, collections.abc.Awaitable[lookalike.internal.v1.extractor_pb2.EmbedTextResponse]]:
+    ) -> _typing.Union[_extractor_pb2.EmbedTextResponse, _abc.Awaitable[_extractor_pb2.EmbedTextResponse]]:
         """Places words among the vectors of a feature."""
 
-def add_ExtractorServiceServicer_to_server(servicer: ExtractorServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_ExtractorServiceServicer_to_server(servicer: ExtractorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,217 +3,255 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import lookalike.internal.v1.records_pb2
-import lookalike.v1.concepts_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from lookalike.internal.v1 import records_pb2 as _records_pb2
+from lookalike.v1 import concepts_pb2 as _concepts_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Subject(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class Subject(_message.Message):
     """A stored concept, a lesson, or the one after the other."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    LESSON_FIELD_NUMBER: builtins.int
-    FILES_FIELD_NUMBER: builtins.int
-    concept: builtins.str
-    @property
-    def collection(self) -> lookalike.internal.v1.records_pb2.CollectionRecord: ...
-    @property
-    def lesson(self) -> lookalike.v1.concepts_pb2.Lesson:
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    LESSON_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    concept: _builtins.str
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def lesson(self) -> _concepts_pb2.Lesson:
         """Its marks have no data. Those that had are in `files` instead."""
 
-    @property
-    def files(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.internal.v1.records_pb2.ExampleRecord]: ...
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.ExampleRecord]: ...
     def __init__(
         self,
         *,
-        collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        concept: builtins.str | None = ...,
-        lesson: lookalike.v1.concepts_pb2.Lesson | None = ...,
-        files: collections.abc.Iterable[lookalike.internal.v1.records_pb2.ExampleRecord] | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        concept: _builtins.str | None = ...,
+        lesson: _concepts_pb2.Lesson | None = ...,
+        files: _abc.Iterable[_records_pb2.ExampleRecord] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection", "lesson", b"lesson"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept", "files", b"files", "lesson", b"lesson"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "lesson", b"lesson"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept", "files", b"files", "lesson", b"lesson"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Subject = Subject
+Global___Subject: _TypeAlias = Subject  # noqa: Y015
 
-@typing.final
-class TeachRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class TeachRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SUBJECT_FIELD_NUMBER: builtins.int
-    SAVE_FIELD_NUMBER: builtins.int
-    save: builtins.bool
-    @property
-    def subject(self) -> global___Subject: ...
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    SAVE_FIELD_NUMBER: _builtins.int
+    save: _builtins.bool
+    @_builtins.property
+    def subject(self) -> Global___Subject: ...
     def __init__(
         self,
         *,
-        subject: global___Subject | None = ...,
-        save: builtins.bool | None = ...,
+        subject: Global___Subject | None = ...,
+        save: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["subject", b"subject"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["save", b"save", "subject", b"subject"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["subject", b"subject"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["save", b"save", "subject", b"subject"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TeachRequest = TeachRequest
+Global___TeachRequest: _TypeAlias = TeachRequest  # noqa: Y015
 
-@typing.final
-class TeachResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class TeachResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CONCEPT_FIELD_NUMBER: builtins.int
-    @property
-    def concept(self) -> lookalike.v1.concepts_pb2.Concept: ...
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def concept(self) -> _concepts_pb2.Concept: ...
     def __init__(
         self,
         *,
-        concept: lookalike.v1.concepts_pb2.Concept | None = ...,
+        concept: _concepts_pb2.Concept | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["concept", b"concept"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["concept", b"concept"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TeachResponse = TeachResponse
+Global___TeachResponse: _TypeAlias = TeachResponse  # noqa: Y015
 
-@typing.final
-class RankRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class RankRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SUBJECT_FIELD_NUMBER: builtins.int
-    ONLY_KEYS_FIELD_NUMBER: builtins.int
-    MIN_PROBABILITY_FIELD_NUMBER: builtins.int
-    START_FIELD_NUMBER: builtins.int
-    COUNT_FIELD_NUMBER: builtins.int
-    DOUBTFUL_FIELD_NUMBER: builtins.int
-    only_keys: builtins.bytes
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    ONLY_KEYS_FIELD_NUMBER: _builtins.int
+    MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
+    only_keys: _builtins.bytes
     """If set, only these images: their keys, as little-endian uint64."""
-    min_probability: builtins.float
+    min_probability: _builtins.float
     """Default: the cut-off, from which an image matches."""
-    start: builtins.int
-    count: builtins.int
-    doubtful: builtins.bool
+    start: _builtins.int
+    count: _builtins.int
+    doubtful: _builtins.bool
     """Instead of the best, the unmarked images nearest to the cut-off."""
-    @property
-    def subject(self) -> global___Subject: ...
+    @_builtins.property
+    def subject(self) -> Global___Subject: ...
     def __init__(
         self,
         *,
-        subject: global___Subject | None = ...,
-        only_keys: builtins.bytes | None = ...,
-        min_probability: builtins.float | None = ...,
-        start: builtins.int | None = ...,
-        count: builtins.int | None = ...,
-        doubtful: builtins.bool | None = ...,
+        subject: Global___Subject | None = ...,
+        only_keys: _builtins.bytes | None = ...,
+        min_probability: _builtins.float | None = ...,
+        start: _builtins.int | None = ...,
+        count: _builtins.int | None = ...,
+        doubtful: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "min_probability", b"min_probability", "only_keys", b"only_keys", "subject", b"subject"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "count", b"count", "doubtful", b"doubtful", "min_probability", b"min_probability", "only_keys", b"only_keys", "start", b"start", "subject", b"subject"]) -> None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_min_probability", b"_min_probability"]) -> typing.Literal["min_probability"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_only_keys", b"_only_keys"]) -> typing.Literal["only_keys"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "min_probability", b"min_probability", "only_keys", b"only_keys", "subject", b"subject"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "count", b"count", "doubtful", b"doubtful", "min_probability", b"min_probability", "only_keys", b"only_keys", "start", b"start", "subject", b"subject"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
+    _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
+    _WhichOneofReturnType__only_keys: _TypeAlias = _typing.Literal["only_keys"]  # noqa: Y015
+    _WhichOneofArgType__only_keys: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_probability) -> _WhichOneofReturnType__min_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__only_keys) -> _WhichOneofReturnType__only_keys | None: ...
 
-global___RankRequest = RankRequest
+Global___RankRequest: _TypeAlias = RankRequest  # noqa: Y015
 
-@typing.final
-class RankResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class RankResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MATCHES_FIELD_NUMBER: builtins.int
-    COUNT_FIELD_NUMBER: builtins.int
-    count: builtins.int
+    MATCHES_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
     """In the whole ranking."""
-    @property
-    def matches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.concepts_pb2.Match]:
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[_concepts_pb2.Match]:
         """Their images have only an id."""
 
     def __init__(
         self,
         *,
-        matches: collections.abc.Iterable[lookalike.v1.concepts_pb2.Match] | None = ...,
-        count: builtins.int | None = ...,
+        matches: _abc.Iterable[_concepts_pb2.Match] | None = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["count", b"count", "matches", b"matches"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "matches", b"matches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RankResponse = RankResponse
+Global___RankResponse: _TypeAlias = RankResponse  # noqa: Y015
 
-@typing.final
-class MatchRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class MatchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    CONCEPT_FIELD_NUMBER: builtins.int
-    concept: builtins.str
-    @property
-    def collection(self) -> lookalike.internal.v1.records_pb2.CollectionRecord: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    CONCEPT_FIELD_NUMBER: _builtins.int
+    concept: _builtins.str
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
     def __init__(
         self,
         *,
-        collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        concept: builtins.str | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        concept: _builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "concept", b"concept"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___MatchRequest = MatchRequest
+Global___MatchRequest: _TypeAlias = MatchRequest  # noqa: Y015
 
-@typing.final
-class MatchResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class MatchResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    KEYS_FIELD_NUMBER: builtins.int
-    keys: builtins.bytes
+    KEYS_FIELD_NUMBER: _builtins.int
+    keys: _builtins.bytes
     """Little-endian uint64."""
     def __init__(
         self,
         *,
-        keys: builtins.bytes | None = ...,
+        keys: _builtins.bytes | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["keys", b"keys"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___MatchResponse = MatchResponse
+Global___MatchResponse: _TypeAlias = MatchResponse  # noqa: Y015
 
-@typing.final
-class ClassifyRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ClassifyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SUBJECT_FIELD_NUMBER: builtins.int
-    IMAGE_FIELD_NUMBER: builtins.int
-    @property
-    def subject(self) -> global___Subject: ...
-    @property
-    def image(self) -> lookalike.internal.v1.records_pb2.ExampleRecord: ...
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def subject(self) -> Global___Subject: ...
+    @_builtins.property
+    def image(self) -> _records_pb2.ExampleRecord: ...
     def __init__(
         self,
         *,
-        subject: global___Subject | None = ...,
-        image: lookalike.internal.v1.records_pb2.ExampleRecord | None = ...,
+        subject: Global___Subject | None = ...,
+        image: _records_pb2.ExampleRecord | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["image", b"image", "subject", b"subject"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["image", b"image", "subject", b"subject"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "subject", b"subject"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "subject", b"subject"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ClassifyRequest = ClassifyRequest
+Global___ClassifyRequest: _TypeAlias = ClassifyRequest  # noqa: Y015
 
-@typing.final
-class ClassifyResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class ClassifyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    VERDICT_FIELD_NUMBER: builtins.int
-    @property
-    def verdict(self) -> lookalike.v1.concepts_pb2.ClassifyImageResponse: ...
+    VERDICT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def verdict(self) -> _concepts_pb2.ClassifyImageResponse: ...
     def __init__(
         self,
         *,
-        verdict: lookalike.v1.concepts_pb2.ClassifyImageResponse | None = ...,
+        verdict: _concepts_pb2.ClassifyImageResponse | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["verdict", b"verdict"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["verdict", b"verdict"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ClassifyResponse = ClassifyResponse
+Global___ClassifyResponse: _TypeAlias = ClassifyResponse  # noqa: Y015

@@ -5,7 +5,7 @@ import warnings
 
 from lookalike.internal.v1 import learner_pb2 as lookalike_dot_internal_dot_v1_dot_learner__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
+GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

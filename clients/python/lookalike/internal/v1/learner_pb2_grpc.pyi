@@ -3,108 +3,92 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.internal.v1.learner_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.internal.v1 import learner_pb2 as _learner_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class LearnerServiceStub:
     """Learns concepts, and judges images by them, after catching up."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Teach: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.TeachRequest,
-        lookalike.internal.v1.learner_pb2.TeachResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> LearnerServiceAsyncStub: ...
+    Teach: _grpc.UnaryUnaryMultiCallable[_learner_pb2.TeachRequest, _learner_pb2.TeachResponse]
     """Describes a concept after a lesson, and may save it."""
-
-    Rank: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.RankRequest,
-        lookalike.internal.v1.learner_pb2.RankResponse,
-    ]
+    Rank: _grpc.UnaryUnaryMultiCallable[_learner_pb2.RankRequest, _learner_pb2.RankResponse]
     """Returns a stretch of a concept's ranking of the collection."""
-
-    Match: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.MatchRequest,
-        lookalike.internal.v1.learner_pb2.MatchResponse,
-    ]
+    Match: _grpc.UnaryUnaryMultiCallable[_learner_pb2.MatchRequest, _learner_pb2.MatchResponse]
     """Names all the images that match."""
-
-    Classify: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.ClassifyRequest,
-        lookalike.internal.v1.learner_pb2.ClassifyResponse,
-    ]
+    Classify: _grpc.UnaryUnaryMultiCallable[_learner_pb2.ClassifyRequest, _learner_pb2.ClassifyResponse]
     """Follows one image through the tree."""
 
-class LearnerServiceAsyncStub:
+@_typing.type_check_only
+class LearnerServiceAsyncStub(LearnerServiceStub):
     """Learns concepts, and judges images by them, after catching up."""
 
-    Teach: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.TeachRequest,
-        lookalike.internal.v1.learner_pb2.TeachResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Teach: _aio.UnaryUnaryMultiCallable[_learner_pb2.TeachRequest, _learner_pb2.TeachResponse]  # type: ignore[assignment]
     """Describes a concept after a lesson, and may save it."""
-
-    Rank: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.RankRequest,
-        lookalike.internal.v1.learner_pb2.RankResponse,
-    ]
+    Rank: _aio.UnaryUnaryMultiCallable[_learner_pb2.RankRequest, _learner_pb2.RankResponse]  # type: ignore[assignment]
     """Returns a stretch of a concept's ranking of the collection."""
-
-    Match: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.MatchRequest,
-        lookalike.internal.v1.learner_pb2.MatchResponse,
-    ]
+    Match: _aio.UnaryUnaryMultiCallable[_learner_pb2.MatchRequest, _learner_pb2.MatchResponse]  # type: ignore[assignment]
     """Names all the images that match."""
-
-    Classify: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.learner_pb2.ClassifyRequest,
-        lookalike.internal.v1.learner_pb2.ClassifyResponse,
-    ]
+    Classify: _aio.UnaryUnaryMultiCallable[_learner_pb2.ClassifyRequest, _learner_pb2.ClassifyResponse]  # type: ignore[assignment]
     """Follows one image through the tree."""
 
-class LearnerServiceServicer(metaclass=abc.ABCMeta):
+class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Learns concepts, and judges images by them, after catching up."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Teach(
         self,
-        request: lookalike.internal.v1.learner_pb2.TeachRequest,
+        request: _learner_pb2.TeachRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.learner_pb2.TeachResponse, collections.abc.Awaitable[lookalike.internal.v1.learner_pb2.TeachResponse]]:
+    ) -> _typing.Union[_learner_pb2.TeachResponse, _abc.Awaitable[_learner_pb2.TeachResponse]]:
         """Describes a concept after a lesson, and may save it."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Rank(
         self,
-        request: lookalike.internal.v1.learner_pb2.RankRequest,
+        request: _learner_pb2.RankRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.learner_pb2.RankResponse, collections.abc.Awaitable[lookalike.internal.v1.learner_pb2.RankResponse]]:
+    ) -> _typing.Union[_learner_pb2.RankResponse, _abc.Awaitable[_learner_pb2.RankResponse]]:
         """Returns a stretch of a concept's ranking of the collection."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Match(
         self,
-        request: lookalike.internal.v1.learner_pb2.MatchRequest,
+        request: _learner_pb2.MatchRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.learner_pb2.MatchResponse, collections.abc.Awaitable[lookalike.internal.v1.learner_pb2.MatchResponse]]:
+    ) -> _typing.Union[_learner_pb2.MatchResponse, _abc.Awaitable[_learner_pb2.MatchResponse]]:
         """Names all the images that match."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Classify(
         self,
-        request: lookalike.internal.v1.learner_pb2.ClassifyRequest,
+        request: _learner_pb2.ClassifyRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.learner_pb2.ClassifyResponse, collections.abc.Awaitable[lookalike.internal.v1.learner_pb2.ClassifyResponse]]:
+    ) -> _typing.Union[_learner_pb2.ClassifyResponse, _abc.Awaitable[_learner_pb2.ClassifyResponse]]:
         """Follows one image through the tree."""
 
-def add_LearnerServiceServicer_to_server(servicer: LearnerServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_LearnerServiceServicer_to_server(servicer: LearnerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

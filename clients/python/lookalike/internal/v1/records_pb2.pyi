@@ -3,348 +3,399 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import lookalike.v1.concepts_pb2
-import lookalike.v1.images_pb2
-import lookalike.v1.metadata_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from lookalike.v1 import concepts_pb2 as _concepts_pb2
+from lookalike.v1 import images_pb2 as _images_pb2
+from lookalike.v1 import metadata_pb2 as _metadata_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class CollectionRecord(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class CollectionRecord(_message.Message):
     """What Redis holds of a collection. Each internal call carries it, so that the
     services need not look it up.
     """
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class VersionsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VersionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.str | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class SuppliedEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class SuppliedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.int
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.int | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.int | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    FORMAT_FIELD_NUMBER: builtins.int
-    ID_FIELD_NUMBER: builtins.int
-    NAME_FIELD_NUMBER: builtins.int
-    PARTITIONS_FIELD_NUMBER: builtins.int
-    PROFILE_FIELD_NUMBER: builtins.int
-    VERSIONS_FIELD_NUMBER: builtins.int
-    REVISION_FIELD_NUMBER: builtins.int
-    SUPPLIED_FIELD_NUMBER: builtins.int
-    SETTLED_GENERATION_FIELD_NUMBER: builtins.int
-    format: builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    PARTITIONS_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    SUPPLIED_FIELD_NUMBER: _builtins.int
+    SETTLED_GENERATION_FIELD_NUMBER: _builtins.int
+    format: _builtins.int
     """The version of the stored format."""
-    id: builtins.str
+    id: _builtins.str
     """Generated, so that no user text reaches a key and a name can be used again."""
-    name: builtins.str
-    partitions: builtins.int
-    profile: builtins.str
-    revision: builtins.int
+    name: _builtins.str
+    partitions: _builtins.int
+    profile: _builtins.str
+    revision: _builtins.int
     """Counts the changes to `versions`."""
-    settled_generation: builtins.int
+    settled_generation: _builtins.int
     """A caller has waited for this generation, so no replica may answer from an older one."""
-    @property
-    def versions(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    @_builtins.property
+    def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Each built-in classifier's feature version."""
 
-    @property
-    def supplied(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+    @_builtins.property
+    def supplied(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Each supplied classifier's dimensions."""
 
     def __init__(
         self,
         *,
-        format: builtins.int | None = ...,
-        id: builtins.str | None = ...,
-        name: builtins.str | None = ...,
-        partitions: builtins.int | None = ...,
-        profile: builtins.str | None = ...,
-        versions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        revision: builtins.int | None = ...,
-        supplied: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
-        settled_generation: builtins.int | None = ...,
+        format: _builtins.int | None = ...,
+        id: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+        partitions: _builtins.int | None = ...,
+        profile: _builtins.str | None = ...,
+        versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        revision: _builtins.int | None = ...,
+        supplied: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        settled_generation: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "versions", b"versions"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___CollectionRecord = CollectionRecord
+Global___CollectionRecord: _TypeAlias = CollectionRecord  # noqa: Y015
 
-@typing.final
-class ImageRecord(google.protobuf.message.Message):
+@_typing.final
+class ImageRecord(_message.Message):
     """What Redis holds of an image, beside the content that equal bytes share."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class MetadataEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> lookalike.v1.metadata_pb2.Value: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _metadata_pb2.Value: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: lookalike.v1.metadata_pb2.Value | None = ...,
+            key: _builtins.str | None = ...,
+            value: _metadata_pb2.Value | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class VectorsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.bytes
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.bytes | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.bytes | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    SHA256_FIELD_NUMBER: builtins.int
-    CLAIM_FIELD_NUMBER: builtins.int
-    FACTS_FIELD_NUMBER: builtins.int
-    METADATA_FIELD_NUMBER: builtins.int
-    VECTORS_FIELD_NUMBER: builtins.int
-    FILE_FIELD_NUMBER: builtins.int
-    REVISION_FIELD_NUMBER: builtins.int
-    sha256: builtins.bytes
+    SHA256_FIELD_NUMBER: _builtins.int
+    CLAIM_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    sha256: _builtins.bytes
     """Empty for an entry of vectors alone."""
-    claim: builtins.bytes
+    claim: _builtins.bytes
     """This record's claim on the content. No other record has the same."""
-    revision: builtins.int
+    revision: _builtins.int
     """The collection's revision when its features were extracted."""
-    @property
-    def facts(self) -> global___Facts: ...
-    @property
-    def metadata(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, lookalike.v1.metadata_pb2.Value]: ...
-    @property
-    def vectors(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]:
+    @_builtins.property
+    def facts(self) -> Global___Facts: ...
+    @_builtins.property
+    def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]: ...
+    @_builtins.property
+    def vectors(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
         """Supplied vectors, as unit vectors of little-endian float16."""
 
-    @property
-    def file(self) -> lookalike.v1.images_pb2.File: ...
+    @_builtins.property
+    def file(self) -> _images_pb2.File: ...
     def __init__(
         self,
         *,
-        sha256: builtins.bytes | None = ...,
-        claim: builtins.bytes | None = ...,
-        facts: global___Facts | None = ...,
-        metadata: collections.abc.Mapping[builtins.str, lookalike.v1.metadata_pb2.Value] | None = ...,
-        vectors: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
-        file: lookalike.v1.images_pb2.File | None = ...,
-        revision: builtins.int | None = ...,
+        sha256: _builtins.bytes | None = ...,
+        claim: _builtins.bytes | None = ...,
+        facts: Global___Facts | None = ...,
+        metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
+        vectors: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        file: _images_pb2.File | None = ...,
+        revision: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["facts", b"facts", "file", b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "file", b"file"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImageRecord = ImageRecord
+Global___ImageRecord: _TypeAlias = ImageRecord  # noqa: Y015
 
-@typing.final
-class Facts(google.protobuf.message.Message):
+@_typing.final
+class Facts(_message.Message):
     """What decoding told of an original."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SIZE_FIELD_NUMBER: builtins.int
-    WIDTH_FIELD_NUMBER: builtins.int
-    HEIGHT_FIELD_NUMBER: builtins.int
-    FORMAT_FIELD_NUMBER: builtins.int
-    TAKEN_FIELD_NUMBER: builtins.int
-    size: builtins.int
-    width: builtins.int
-    height: builtins.int
-    format: builtins.str
-    taken: builtins.str
+    SIZE_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    TAKEN_FIELD_NUMBER: _builtins.int
+    size: _builtins.int
+    width: _builtins.int
+    height: _builtins.int
+    format: _builtins.str
+    taken: _builtins.str
     def __init__(
         self,
         *,
-        size: builtins.int | None = ...,
-        width: builtins.int | None = ...,
-        height: builtins.int | None = ...,
-        format: builtins.str | None = ...,
-        taken: builtins.str | None = ...,
+        size: _builtins.int | None = ...,
+        width: _builtins.int | None = ...,
+        height: _builtins.int | None = ...,
+        format: _builtins.str | None = ...,
+        taken: _builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["format", b"format", "height", b"height", "size", b"size", "taken", b"taken", "width", b"width"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "height", b"height", "size", b"size", "taken", b"taken", "width", b"width"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Facts = Facts
+Global___Facts: _TypeAlias = Facts  # noqa: Y015
 
-@typing.final
-class ConceptRecord(google.protobuf.message.Message):
+@_typing.final
+class ConceptRecord(_message.Message):
     """What Redis holds of a concept. It needs nothing of the collection's images."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    FACTS_FIELD_NUMBER: builtins.int
-    WRITTEN_RULES_FIELD_NUMBER: builtins.int
-    EXAMPLES_FIELD_NUMBER: builtins.int
-    TERMS_FIELD_NUMBER: builtins.int
-    BIAS_FIELD_NUMBER: builtins.int
-    written_rules: builtins.str
+    FACTS_FIELD_NUMBER: _builtins.int
+    WRITTEN_RULES_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    TERMS_FIELD_NUMBER: _builtins.int
+    BIAS_FIELD_NUMBER: _builtins.int
+    written_rules: _builtins.str
     """The top of the tree, if someone wrote it."""
-    bias: builtins.float
-    @property
-    def facts(self) -> lookalike.v1.concepts_pb2.Concept:
+    bias: _builtins.float
+    @_builtins.property
+    def facts(self) -> _concepts_pb2.Concept:
         """Without nodes and marks. Its `rules` are the tree."""
 
-    @property
-    def examples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ExampleRecord]:
+    @_builtins.property
+    def examples(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExampleRecord]:
         """In the order of their ids."""
 
-    @property
-    def terms(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ResemblanceTerm]:
+    @_builtins.property
+    def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResemblanceTerm]:
         """Resemblance, in log odds, is the bias plus these terms."""
 
     def __init__(
         self,
         *,
-        facts: lookalike.v1.concepts_pb2.Concept | None = ...,
-        written_rules: builtins.str | None = ...,
-        examples: collections.abc.Iterable[global___ExampleRecord] | None = ...,
-        terms: collections.abc.Iterable[global___ResemblanceTerm] | None = ...,
-        bias: builtins.float | None = ...,
+        facts: _concepts_pb2.Concept | None = ...,
+        written_rules: _builtins.str | None = ...,
+        examples: _abc.Iterable[Global___ExampleRecord] | None = ...,
+        terms: _abc.Iterable[Global___ResemblanceTerm] | None = ...,
+        bias: _builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["facts", b"facts"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["bias", b"bias", "examples", b"examples", "facts", b"facts", "terms", b"terms", "written_rules", b"written_rules"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bias", b"bias", "examples", b"examples", "facts", b"facts", "terms", b"terms", "written_rules", b"written_rules"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ConceptRecord = ConceptRecord
+Global___ConceptRecord: _TypeAlias = ConceptRecord  # noqa: Y015
 
-@typing.final
-class ExampleRecord(google.protobuf.message.Message):
+@_typing.final
+class ExampleRecord(_message.Message):
     """A marked image, with a copy of what the learner reads of it."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class VectorsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.bytes
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.bytes | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.bytes | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class ContentEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class ContentEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.bytes
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.bytes | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.bytes | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    ID_FIELD_NUMBER: builtins.int
-    YES_FIELD_NUMBER: builtins.int
-    OUTSIDE_FIELD_NUMBER: builtins.int
-    SHA256_FIELD_NUMBER: builtins.int
-    VECTORS_FIELD_NUMBER: builtins.int
-    CONTENT_FIELD_NUMBER: builtins.int
-    id: builtins.str
-    yes: builtins.bool
-    outside: builtins.bool
+    ID_FIELD_NUMBER: _builtins.int
+    YES_FIELD_NUMBER: _builtins.int
+    OUTSIDE_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    yes: _builtins.bool
+    outside: _builtins.bool
     """It came as bytes, and is not in the collection."""
-    sha256: builtins.bytes
-    @property
-    def vectors(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]:
+    sha256: _builtins.bytes
+    @_builtins.property
+    def vectors(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
         """As in ImageRecord."""
 
-    @property
-    def content(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]:
+    @_builtins.property
+    def content(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
         """By NAME@VERSION."""
 
     def __init__(
         self,
         *,
-        id: builtins.str | None = ...,
-        yes: builtins.bool | None = ...,
-        outside: builtins.bool | None = ...,
-        sha256: builtins.bytes | None = ...,
-        vectors: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
-        content: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
+        id: _builtins.str | None = ...,
+        yes: _builtins.bool | None = ...,
+        outside: _builtins.bool | None = ...,
+        sha256: _builtins.bytes | None = ...,
+        vectors: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        content: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["content", b"content", "id", b"id", "outside", b"outside", "sha256", b"sha256", "vectors", b"vectors", "yes", b"yes"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "id", b"id", "outside", b"outside", "sha256", b"sha256", "vectors", b"vectors", "yes", b"yes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExampleRecord = ExampleRecord
+Global___ExampleRecord: _TypeAlias = ExampleRecord  # noqa: Y015
 
-@typing.final
-class ResemblanceTerm(google.protobuf.message.Message):
+@_typing.final
+class ResemblanceTerm(_message.Message):
     """Arrays are little-endian float32."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CLASSIFIER_FIELD_NUMBER: builtins.int
-    VERSION_FIELD_NUMBER: builtins.int
-    CENTRE_FIELD_NUMBER: builtins.int
-    DAMPING_FIELD_NUMBER: builtins.int
-    DIRECTION_FIELD_NUMBER: builtins.int
-    classifier: builtins.str
-    version: builtins.str
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    CENTRE_FIELD_NUMBER: _builtins.int
+    DAMPING_FIELD_NUMBER: _builtins.int
+    DIRECTION_FIELD_NUMBER: _builtins.int
+    classifier: _builtins.str
+    version: _builtins.str
     """Empty for a supplied classifier."""
-    centre: builtins.bytes
-    damping: builtins.bytes
-    direction: builtins.bytes
+    centre: _builtins.bytes
+    damping: _builtins.bytes
+    direction: _builtins.bytes
     def __init__(
         self,
         *,
-        classifier: builtins.str | None = ...,
-        version: builtins.str | None = ...,
-        centre: builtins.bytes | None = ...,
-        damping: builtins.bytes | None = ...,
-        direction: builtins.bytes | None = ...,
+        classifier: _builtins.str | None = ...,
+        version: _builtins.str | None = ...,
+        centre: _builtins.bytes | None = ...,
+        damping: _builtins.bytes | None = ...,
+        direction: _builtins.bytes | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["centre", b"centre", "classifier", b"classifier", "damping", b"damping", "direction", b"direction", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centre", b"centre", "classifier", b"classifier", "damping", b"damping", "direction", b"direction", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ResemblanceTerm = ResemblanceTerm
+Global___ResemblanceTerm: _TypeAlias = ResemblanceTerm  # noqa: Y015

@@ -3,531 +3,613 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import lookalike.internal.v1.records_pb2
-import lookalike.v1.metadata_pb2
-import lookalike.v1.search_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from lookalike.internal.v1 import records_pb2 as _records_pb2
+from lookalike.v1 import metadata_pb2 as _metadata_pb2
+from lookalike.v1 import search_pb2 as _search_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Vectors(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class Vectors(_message.Message):
     """Little-endian float16, by classifier."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class ByClassifierEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class ByClassifierEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.bytes
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.bytes | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.bytes | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    BY_CLASSIFIER_FIELD_NUMBER: builtins.int
-    @property
-    def by_classifier(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.bytes]: ...
+    BY_CLASSIFIER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def by_classifier(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
     def __init__(
         self,
         *,
-        by_classifier: collections.abc.Mapping[builtins.str, builtins.bytes] | None = ...,
+        by_classifier: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["by_classifier", b"by_classifier"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_classifier", b"by_classifier"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Vectors = Vectors
+Global___Vectors: _TypeAlias = Vectors  # noqa: Y015
 
-@typing.final
-class Kinds(google.protobuf.message.Message):
+@_typing.final
+class Kinds(_message.Message):
     """The types that a shard holds under a metadata key."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAMES_FIELD_NUMBER: builtins.int
-    @property
-    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    NAMES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
-        names: collections.abc.Iterable[builtins.str] | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["names", b"names"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Kinds = Kinds
+Global___Kinds: _TypeAlias = Kinds  # noqa: Y015
 
-@typing.final
-class SearchRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SearchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class WeightsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class WeightsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.float
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.float | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    GENERATION_FIELD_NUMBER: builtins.int
-    LIKE_FIELD_NUMBER: builtins.int
-    UNLIKE_FIELD_NUMBER: builtins.int
-    WORDS_FIELD_NUMBER: builtins.int
-    WEIGHTS_FIELD_NUMBER: builtins.int
-    VOTE_FIELD_NUMBER: builtins.int
-    WHERE_FIELD_NUMBER: builtins.int
-    ONLY_KEYS_FIELD_NUMBER: builtins.int
-    EXCLUDE_IDS_FIELD_NUMBER: builtins.int
-    COPIES_OF_FIELD_NUMBER: builtins.int
-    GROUP_BY_FIELD_NUMBER: builtins.int
-    DEPTH_FIELD_NUMBER: builtins.int
-    WITH_VECTORS_FIELD_NUMBER: builtins.int
-    generation: builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    LIKE_FIELD_NUMBER: _builtins.int
+    UNLIKE_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    VOTE_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    ONLY_KEYS_FIELD_NUMBER: _builtins.int
+    EXCLUDE_IDS_FIELD_NUMBER: _builtins.int
+    COPIES_OF_FIELD_NUMBER: _builtins.int
+    GROUP_BY_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    WITH_VECTORS_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
     """Answer from this generation if it is held, and else from the newest."""
-    vote: lookalike.v1.search_pb2.Voting.ValueType
-    only_keys: builtins.bytes
+    vote: _search_pb2.Voting.ValueType
+    only_keys: _builtins.bytes
     """If set, only these images: their keys, as little-endian uint64."""
-    group_by: builtins.str
-    depth: builtins.int
+    group_by: _builtins.str
+    depth: _builtins.int
     """How many candidates to return."""
-    with_vectors: builtins.bool
+    with_vectors: _builtins.bool
     """Also return what re-ranking needs."""
-    @property
-    def collection(self) -> lookalike.internal.v1.records_pb2.CollectionRecord: ...
-    @property
-    def like(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Vectors]: ...
-    @property
-    def unlike(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Vectors]: ...
-    @property
-    def words(self) -> global___Vectors: ...
-    @property
-    def weights(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def like(self) -> _containers.RepeatedCompositeFieldContainer[Global___Vectors]: ...
+    @_builtins.property
+    def unlike(self) -> _containers.RepeatedCompositeFieldContainer[Global___Vectors]: ...
+    @_builtins.property
+    def words(self) -> Global___Vectors: ...
+    @_builtins.property
+    def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The classifiers that vote."""
 
-    @property
-    def where(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Condition]: ...
-    @property
-    def exclude_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def copies_of(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bytes]:
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
+    @_builtins.property
+    def exclude_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def copies_of(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Images with one of these hashes rank first."""
 
     def __init__(
         self,
         *,
-        collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        generation: builtins.int | None = ...,
-        like: collections.abc.Iterable[global___Vectors] | None = ...,
-        unlike: collections.abc.Iterable[global___Vectors] | None = ...,
-        words: global___Vectors | None = ...,
-        weights: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
-        vote: lookalike.v1.search_pb2.Voting.ValueType | None = ...,
-        where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        only_keys: builtins.bytes | None = ...,
-        exclude_ids: collections.abc.Iterable[builtins.str] | None = ...,
-        copies_of: collections.abc.Iterable[builtins.bytes] | None = ...,
-        group_by: builtins.str | None = ...,
-        depth: builtins.int | None = ...,
-        with_vectors: builtins.bool | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        generation: _builtins.int | None = ...,
+        like: _abc.Iterable[Global___Vectors] | None = ...,
+        unlike: _abc.Iterable[Global___Vectors] | None = ...,
+        words: Global___Vectors | None = ...,
+        weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        vote: _search_pb2.Voting.ValueType | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
+        only_keys: _builtins.bytes | None = ...,
+        exclude_ids: _abc.Iterable[_builtins.str] | None = ...,
+        copies_of: _abc.Iterable[_builtins.bytes] | None = ...,
+        group_by: _builtins.str | None = ...,
+        depth: _builtins.int | None = ...,
+        with_vectors: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "generation", b"generation", "only_keys", b"only_keys", "words", b"words"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "copies_of", b"copies_of", "depth", b"depth", "exclude_ids", b"exclude_ids", "generation", b"generation", "group_by", b"group_by", "like", b"like", "only_keys", b"only_keys", "unlike", b"unlike", "vote", b"vote", "weights", b"weights", "where", b"where", "with_vectors", b"with_vectors", "words", b"words"]) -> None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_generation", b"_generation"]) -> typing.Literal["generation"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_only_keys", b"_only_keys"]) -> typing.Literal["only_keys"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "generation", b"generation", "only_keys", b"only_keys", "words", b"words"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "copies_of", b"copies_of", "depth", b"depth", "exclude_ids", b"exclude_ids", "generation", b"generation", "group_by", b"group_by", "like", b"like", "only_keys", b"only_keys", "unlike", b"unlike", "vote", b"vote", "weights", b"weights", "where", b"where", "with_vectors", b"with_vectors", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__generation: _TypeAlias = _typing.Literal["generation"]  # noqa: Y015
+    _WhichOneofArgType__generation: _TypeAlias = _typing.Literal["_generation", b"_generation"]  # noqa: Y015
+    _WhichOneofReturnType__only_keys: _TypeAlias = _typing.Literal["only_keys"]  # noqa: Y015
+    _WhichOneofArgType__only_keys: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__generation) -> _WhichOneofReturnType__generation | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__only_keys) -> _WhichOneofReturnType__only_keys | None: ...
 
-global___SearchRequest = SearchRequest
+Global___SearchRequest: _TypeAlias = SearchRequest  # noqa: Y015
 
-@typing.final
-class SearchResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SearchResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class MissingEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class MissingEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.int
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.int | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.int | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class KindsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class KindsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> global___Kinds: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Kinds: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: global___Kinds | None = ...,
+            key: _builtins.str | None = ...,
+            value: Global___Kinds | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class BallotsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class BallotsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> global___Ballot: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Ballot: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: global___Ballot | None = ...,
+            key: _builtins.str | None = ...,
+            value: Global___Ballot | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    GENERATION_FIELD_NUMBER: builtins.int
-    IMAGE_COUNT_FIELD_NUMBER: builtins.int
-    MISSING_FIELD_NUMBER: builtins.int
-    KINDS_FIELD_NUMBER: builtins.int
-    IDS_FIELD_NUMBER: builtins.int
-    COPIES_FIELD_NUMBER: builtins.int
-    GROUPS_FIELD_NUMBER: builtins.int
-    BALLOTS_FIELD_NUMBER: builtins.int
-    generation: builtins.int
-    image_count: builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    BALLOTS_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
+    image_count: _builtins.int
     """All that the shard holds."""
-    copies: builtins.bytes
+    copies: _builtins.bytes
     """For each candidate: a byte that tells if it is a copy, and its value under `group_by`."""
-    @property
-    def missing(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+    @_builtins.property
+    def missing(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Classifiers asked for that some images lack, with how many do. If there are
         any, there are no candidates.
         """
 
-    @property
-    def kinds(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Kinds]:
+    @_builtins.property
+    def kinds(self) -> _containers.MessageMap[_builtins.str, Global___Kinds]:
         """For each key of the filter."""
 
-    @property
-    def ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Value]: ...
-    @property
-    def ballots(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Ballot]: ...
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Value]: ...
+    @_builtins.property
+    def ballots(self) -> _containers.MessageMap[_builtins.str, Global___Ballot]: ...
     def __init__(
         self,
         *,
-        generation: builtins.int | None = ...,
-        image_count: builtins.int | None = ...,
-        missing: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
-        kinds: collections.abc.Mapping[builtins.str, global___Kinds] | None = ...,
-        ids: collections.abc.Iterable[builtins.str] | None = ...,
-        copies: builtins.bytes | None = ...,
-        groups: collections.abc.Iterable[lookalike.v1.metadata_pb2.Value] | None = ...,
-        ballots: collections.abc.Mapping[builtins.str, global___Ballot] | None = ...,
+        generation: _builtins.int | None = ...,
+        image_count: _builtins.int | None = ...,
+        missing: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        kinds: _abc.Mapping[_builtins.str, Global___Kinds] | None = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        copies: _builtins.bytes | None = ...,
+        groups: _abc.Iterable[_metadata_pb2.Value] | None = ...,
+        ballots: _abc.Mapping[_builtins.str, Global___Ballot] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["ballots", b"ballots", "copies", b"copies", "generation", b"generation", "groups", b"groups", "ids", b"ids", "image_count", b"image_count", "kinds", b"kinds", "missing", b"missing"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ballots", b"ballots", "copies", b"copies", "generation", b"generation", "groups", b"groups", "ids", b"ids", "image_count", b"image_count", "kinds", b"kinds", "missing", b"missing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SearchResponse = SearchResponse
+Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
 
-@typing.final
-class Ballot(google.protobuf.message.Message):
+@_typing.final
+class Ballot(_message.Message):
     """One classifier's response, with one entry for each candidate."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    DEPTH_FIELD_NUMBER: builtins.int
-    ERRORS_FIELD_NUMBER: builtins.int
-    LAYERS_FIELD_NUMBER: builtins.int
-    CODES_FIELD_NUMBER: builtins.int
-    SCALES_FIELD_NUMBER: builtins.int
-    depth: builtins.int
-    errors: builtins.bytes
+    DEPTH_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
+    LAYERS_FIELD_NUMBER: _builtins.int
+    CODES_FIELD_NUMBER: _builtins.int
+    SCALES_FIELD_NUMBER: _builtins.int
+    depth: _builtins.int
+    errors: _builtins.bytes
     """float32"""
-    layers: builtins.bytes
+    layers: _builtins.bytes
     """uint8"""
-    codes: builtins.bytes
+    codes: _builtins.bytes
     """int8 rows, and a float32 scale for each."""
-    scales: builtins.bytes
+    scales: _builtins.bytes
     def __init__(
         self,
         *,
-        depth: builtins.int | None = ...,
-        errors: builtins.bytes | None = ...,
-        layers: builtins.bytes | None = ...,
-        codes: builtins.bytes | None = ...,
-        scales: builtins.bytes | None = ...,
+        depth: _builtins.int | None = ...,
+        errors: _builtins.bytes | None = ...,
+        layers: _builtins.bytes | None = ...,
+        codes: _builtins.bytes | None = ...,
+        scales: _builtins.bytes | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["codes", b"codes", "depth", b"depth", "errors", b"errors", "layers", b"layers", "scales", b"scales"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "depth", b"depth", "errors", b"errors", "layers", b"layers", "scales", b"scales"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Ballot = Ballot
+Global___Ballot: _TypeAlias = Ballot  # noqa: Y015
 
-@typing.final
-class Place(google.protobuf.message.Message):
+@_typing.final
+class Place(_message.Message):
     """A unit of one classifier's GHSOM."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CLASSIFIER_FIELD_NUMBER: builtins.int
-    GENERATION_FIELD_NUMBER: builtins.int
-    UNIT_FIELD_NUMBER: builtins.int
-    classifier: builtins.str
-    generation: builtins.int
-    unit: builtins.int
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    classifier: _builtins.str
+    generation: _builtins.int
+    unit: _builtins.int
     def __init__(
         self,
         *,
-        classifier: builtins.str | None = ...,
-        generation: builtins.int | None = ...,
-        unit: builtins.int | None = ...,
+        classifier: _builtins.str | None = ...,
+        generation: _builtins.int | None = ...,
+        unit: _builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["classifier", b"classifier", "generation", b"generation", "unit", b"unit"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifier", b"classifier", "generation", b"generation", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Place = Place
+Global___Place: _TypeAlias = Place  # noqa: Y015
 
-@typing.final
-class SelectRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SelectRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    WHERE_FIELD_NUMBER: builtins.int
-    LEAF_FIELD_NUMBER: builtins.int
-    AFTER_FIELD_NUMBER: builtins.int
-    LIMIT_FIELD_NUMBER: builtins.int
-    WITH_KEYS_FIELD_NUMBER: builtins.int
-    after: builtins.str
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    LEAF_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    WITH_KEYS_FIELD_NUMBER: _builtins.int
+    after: _builtins.str
     """List up to `limit` ids that sort after this one."""
-    limit: builtins.int
-    with_keys: builtins.bool
-    @property
-    def collection(self) -> lookalike.internal.v1.records_pb2.CollectionRecord: ...
-    @property
-    def where(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[lookalike.v1.metadata_pb2.Condition]: ...
-    @property
-    def leaf(self) -> global___Place:
+    limit: _builtins.int
+    with_keys: _builtins.bool
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
+    @_builtins.property
+    def leaf(self) -> Global___Place:
         """If set, only the images of this leaf."""
 
     def __init__(
         self,
         *,
-        collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        where: collections.abc.Iterable[lookalike.v1.metadata_pb2.Condition] | None = ...,
-        leaf: global___Place | None = ...,
-        after: builtins.str | None = ...,
-        limit: builtins.int | None = ...,
-        with_keys: builtins.bool | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
+        leaf: Global___Place | None = ...,
+        after: _builtins.str | None = ...,
+        limit: _builtins.int | None = ...,
+        with_keys: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection", "leaf", b"leaf"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["after", b"after", "collection", b"collection", "leaf", b"leaf", "limit", b"limit", "where", b"where", "with_keys", b"with_keys"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "leaf", b"leaf"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "collection", b"collection", "leaf", b"leaf", "limit", b"limit", "where", b"where", "with_keys", b"with_keys"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SelectRequest = SelectRequest
+Global___SelectRequest: _TypeAlias = SelectRequest  # noqa: Y015
 
-@typing.final
-class SelectResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SelectResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class KindsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class KindsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> global___Kinds: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Kinds: ...
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: global___Kinds | None = ...,
+            key: _builtins.str | None = ...,
+            value: Global___Kinds | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    COUNT_FIELD_NUMBER: builtins.int
-    IDS_FIELD_NUMBER: builtins.int
-    KEYS_FIELD_NUMBER: builtins.int
-    KINDS_FIELD_NUMBER: builtins.int
-    INCOMPLETE_FIELD_NUMBER: builtins.int
-    count: builtins.int
-    keys: builtins.bytes
+    COUNT_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    KEYS_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    INCOMPLETE_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    keys: _builtins.bytes
     """Of all that pass, as little-endian uint64."""
-    @property
-    def ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def kinds(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Kinds]: ...
-    @property
-    def incomplete(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def kinds(self) -> _containers.MessageMap[_builtins.str, Global___Kinds]: ...
+    @_builtins.property
+    def incomplete(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Those of `ids` that lack a built-in classifier's vector."""
 
     def __init__(
         self,
         *,
-        count: builtins.int | None = ...,
-        ids: collections.abc.Iterable[builtins.str] | None = ...,
-        keys: builtins.bytes | None = ...,
-        kinds: collections.abc.Mapping[builtins.str, global___Kinds] | None = ...,
-        incomplete: collections.abc.Iterable[builtins.str] | None = ...,
+        count: _builtins.int | None = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        keys: _builtins.bytes | None = ...,
+        kinds: _abc.Mapping[_builtins.str, Global___Kinds] | None = ...,
+        incomplete: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["count", b"count", "ids", b"ids", "incomplete", b"incomplete", "keys", b"keys", "kinds", b"kinds"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "ids", b"ids", "incomplete", b"incomplete", "keys", b"keys", "kinds", b"kinds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SelectResponse = SelectResponse
+Global___SelectResponse: _TypeAlias = SelectResponse  # noqa: Y015
 
-@typing.final
-class SurveyRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SurveyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    GENERATION_FIELD_NUMBER: builtins.int
-    CLASSIFIER_FIELD_NUMBER: builtins.int
-    MAP_FIELD_NUMBER: builtins.int
-    generation: builtins.int
-    classifier: builtins.str
-    map: builtins.int
-    @property
-    def collection(self) -> lookalike.internal.v1.records_pb2.CollectionRecord: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
+    MAP_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
+    classifier: _builtins.str
+    map: _builtins.int
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
     def __init__(
         self,
         *,
-        collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        generation: builtins.int | None = ...,
-        classifier: builtins.str | None = ...,
-        map: builtins.int | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        generation: _builtins.int | None = ...,
+        classifier: _builtins.str | None = ...,
+        map: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_generation", b"_generation", "collection", b"collection", "generation", b"generation"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_generation", b"_generation", "classifier", b"classifier", "collection", b"collection", "generation", b"generation", "map", b"map"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_generation", b"_generation"]) -> typing.Literal["generation"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "collection", b"collection", "generation", b"generation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "classifier", b"classifier", "collection", b"collection", "generation", b"generation", "map", b"map"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__generation: _TypeAlias = _typing.Literal["generation"]  # noqa: Y015
+    _WhichOneofArgType__generation: _TypeAlias = _typing.Literal["_generation", b"_generation"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__generation) -> _WhichOneofReturnType__generation | None: ...
 
-global___SurveyRequest = SurveyRequest
+Global___SurveyRequest: _TypeAlias = SurveyRequest  # noqa: Y015
 
-@typing.final
-class SurveyResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class SurveyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    GENERATION_FIELD_NUMBER: builtins.int
-    MAP_FIELD_NUMBER: builtins.int
-    DISTANCES_FIELD_NUMBER: builtins.int
-    generation: builtins.int
-    @property
-    def map(self) -> lookalike.v1.search_pb2.GetMapResponse: ...
-    @property
-    def distances(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+    GENERATION_FIELD_NUMBER: _builtins.int
+    MAP_FIELD_NUMBER: _builtins.int
+    DISTANCES_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
+    @_builtins.property
+    def map(self) -> _search_pb2.GetMapResponse: ...
+    @_builtins.property
+    def distances(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """From each unit's weights to its typical image."""
 
     def __init__(
         self,
         *,
-        generation: builtins.int | None = ...,
-        map: lookalike.v1.search_pb2.GetMapResponse | None = ...,
-        distances: collections.abc.Iterable[builtins.float] | None = ...,
+        generation: _builtins.int | None = ...,
+        map: _search_pb2.GetMapResponse | None = ...,
+        distances: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["map", b"map"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["distances", b"distances", "generation", b"generation", "map", b"map"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["map", b"map"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distances", b"distances", "generation", b"generation", "map", b"map"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SurveyResponse = SurveyResponse
+Global___SurveyResponse: _TypeAlias = SurveyResponse  # noqa: Y015
 
-@typing.final
-class InspectRequest(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class InspectRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    COLLECTION_FIELD_NUMBER: builtins.int
-    TRAIN_FIELD_NUMBER: builtins.int
-    train: builtins.bool
-    @property
-    def collection(self) -> lookalike.internal.v1.records_pb2.CollectionRecord: ...
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    TRAIN_FIELD_NUMBER: _builtins.int
+    train: _builtins.bool
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
     def __init__(
         self,
         *,
-        collection: lookalike.internal.v1.records_pb2.CollectionRecord | None = ...,
-        train: builtins.bool | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        train: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["collection", b"collection"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "train", b"train"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "train", b"train"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___InspectRequest = InspectRequest
+Global___InspectRequest: _TypeAlias = InspectRequest  # noqa: Y015
 
-@typing.final
-class InspectResponse(google.protobuf.message.Message):
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+@_typing.final
+class InspectResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class MissingEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class MissingEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.int
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.int | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.int | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class DepthsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class DepthsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.int
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
         def __init__(
             self,
             *,
-            key: builtins.str | None = ...,
-            value: builtins.int | None = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.int | None = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    GENERATION_FIELD_NUMBER: builtins.int
-    MISSING_FIELD_NUMBER: builtins.int
-    DEPTHS_FIELD_NUMBER: builtins.int
-    generation: builtins.int
-    @property
-    def missing(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+    GENERATION_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    DEPTHS_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
+    @_builtins.property
+    def missing(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """By classifier."""
 
-    @property
-    def depths(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]: ...
+    @_builtins.property
+    def depths(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
     def __init__(
         self,
         *,
-        generation: builtins.int | None = ...,
-        missing: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
-        depths: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        generation: _builtins.int | None = ...,
+        missing: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        depths: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["depths", b"depths", "generation", b"generation", "missing", b"missing"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depths", b"depths", "generation", b"generation", "missing", b"missing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___InspectResponse = InspectResponse
+Global___InspectResponse: _TypeAlias = InspectResponse  # noqa: Y015

@@ -3,108 +3,92 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import lookalike.internal.v1.retriever_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from lookalike.internal.v1 import retriever_pb2 as _retriever_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class RetrieverServiceStub:
     """One shard: answers for the images in its partitions, after catching up."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Search: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.SearchRequest,
-        lookalike.internal.v1.retriever_pb2.SearchResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> RetrieverServiceAsyncStub: ...
+    Search: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SearchRequest, _retriever_pb2.SearchResponse]
     """Returns its best candidates, with every voting classifier's response."""
-
-    Select: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.SelectRequest,
-        lookalike.internal.v1.retriever_pb2.SelectResponse,
-    ]
+    Select: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SelectRequest, _retriever_pb2.SelectResponse]
     """Counts and lists the images that pass a filter."""
-
-    Survey: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.SurveyRequest,
-        lookalike.internal.v1.retriever_pb2.SurveyResponse,
-    ]
+    Survey: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SurveyRequest, _retriever_pb2.SurveyResponse]
     """Describes one map, and what this shard holds in it."""
-
-    Inspect: grpc.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.InspectRequest,
-        lookalike.internal.v1.retriever_pb2.InspectResponse,
-    ]
+    Inspect: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.InspectRequest, _retriever_pb2.InspectResponse]
     """Describes the classifiers, after any training that is due if asked to."""
 
-class RetrieverServiceAsyncStub:
+@_typing.type_check_only
+class RetrieverServiceAsyncStub(RetrieverServiceStub):
     """One shard: answers for the images in its partitions, after catching up."""
 
-    Search: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.SearchRequest,
-        lookalike.internal.v1.retriever_pb2.SearchResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Search: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SearchRequest, _retriever_pb2.SearchResponse]  # type: ignore[assignment]
     """Returns its best candidates, with every voting classifier's response."""
-
-    Select: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.SelectRequest,
-        lookalike.internal.v1.retriever_pb2.SelectResponse,
-    ]
+    Select: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SelectRequest, _retriever_pb2.SelectResponse]  # type: ignore[assignment]
     """Counts and lists the images that pass a filter."""
-
-    Survey: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.SurveyRequest,
-        lookalike.internal.v1.retriever_pb2.SurveyResponse,
-    ]
+    Survey: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SurveyRequest, _retriever_pb2.SurveyResponse]  # type: ignore[assignment]
     """Describes one map, and what this shard holds in it."""
-
-    Inspect: grpc.aio.UnaryUnaryMultiCallable[
-        lookalike.internal.v1.retriever_pb2.InspectRequest,
-        lookalike.internal.v1.retriever_pb2.InspectResponse,
-    ]
+    Inspect: _aio.UnaryUnaryMultiCallable[_retriever_pb2.InspectRequest, _retriever_pb2.InspectResponse]  # type: ignore[assignment]
     """Describes the classifiers, after any training that is due if asked to."""
 
-class RetrieverServiceServicer(metaclass=abc.ABCMeta):
+class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
     """One shard: answers for the images in its partitions, after catching up."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Search(
         self,
-        request: lookalike.internal.v1.retriever_pb2.SearchRequest,
+        request: _retriever_pb2.SearchRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.retriever_pb2.SearchResponse, collections.abc.Awaitable[lookalike.internal.v1.retriever_pb2.SearchResponse]]:
+    ) -> _typing.Union[_retriever_pb2.SearchResponse, _abc.Awaitable[_retriever_pb2.SearchResponse]]:
         """Returns its best candidates, with every voting classifier's response."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Select(
         self,
-        request: lookalike.internal.v1.retriever_pb2.SelectRequest,
+        request: _retriever_pb2.SelectRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.retriever_pb2.SelectResponse, collections.abc.Awaitable[lookalike.internal.v1.retriever_pb2.SelectResponse]]:
+    ) -> _typing.Union[_retriever_pb2.SelectResponse, _abc.Awaitable[_retriever_pb2.SelectResponse]]:
         """Counts and lists the images that pass a filter."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Survey(
         self,
-        request: lookalike.internal.v1.retriever_pb2.SurveyRequest,
+        request: _retriever_pb2.SurveyRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.retriever_pb2.SurveyResponse, collections.abc.Awaitable[lookalike.internal.v1.retriever_pb2.SurveyResponse]]:
+    ) -> _typing.Union[_retriever_pb2.SurveyResponse, _abc.Awaitable[_retriever_pb2.SurveyResponse]]:
         """Describes one map, and what this shard holds in it."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Inspect(
         self,
-        request: lookalike.internal.v1.retriever_pb2.InspectRequest,
+        request: _retriever_pb2.InspectRequest,
         context: _ServicerContext,
-    ) -> typing.Union[lookalike.internal.v1.retriever_pb2.InspectResponse, collections.abc.Awaitable[lookalike.internal.v1.retriever_pb2.InspectResponse]]:
+    ) -> _typing.Union[_retriever_pb2.InspectResponse, _abc.Awaitable[_retriever_pb2.InspectResponse]]:
         """Describes the classifiers, after any training that is due if asked to."""
 
-def add_RetrieverServiceServicer_to_server(servicer: RetrieverServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_RetrieverServiceServicer_to_server(servicer: RetrieverServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
