@@ -30,7 +30,8 @@ def eventually(condition, seconds=60):
 
 
 class Stack:
-    def __init__(self, folder, profile="classic", **settings):
+    def __init__(self, folder, profile="classic", command=None, **settings):
+        self.command = command or LOOKALIKE
         self.folder = Path(folder)
         self.port, self.web_port = free_port(), free_port()
         self.address = f"127.0.0.1:{self.port}"
@@ -65,7 +66,7 @@ class Stack:
         self.folder.mkdir(parents=True, exist_ok=True)
         with self.output.open("w") as output:
             self.process = subprocess.Popen(
-                [*LOOKALIKE, *self.arguments], env=self.environment, stdout=output, stderr=output
+                [*self.command, *self.arguments], env=self.environment, stdout=output, stderr=output
             )
         eventually(
             lambda: "#key=" in self.output.read_text() or self.process.poll() is not None, 280
@@ -82,7 +83,7 @@ class Stack:
 
     def run(self, *arguments, **options):
         """Runs a command of `lookalike` against this stack."""
-        command = [*LOOKALIKE, *map(str, arguments)]
+        command = [*self.command, *map(str, arguments)]
         return subprocess.run(
             command, env=self.environment, capture_output=True, text=True, **options
         )

@@ -12,6 +12,7 @@ import rattler
 from filelock import FileLock
 
 ROOT = Path(__file__).parents[1]
+UV = ROOT / ".tools" / "uv" / "bin" / "uv"
 CACHE = platformdirs.user_cache_path("lookalike-tests")
 
 

@@ -9,9 +9,8 @@ import pytest
 from tests import tools
 from tests.pictures import write_pictures
 from tests.stack import Stack
-from tests.tools import ROOT
+from tests.tools import ROOT, UV
 
-UV = ROOT / ".tools" / "uv" / "bin" / "uv"
 PACKAGES = {"lookalike": ROOT / "clients" / "python", "lookalike_services": ROOT / "services"}
 
 SDK_PROGRAM = """
@@ -61,10 +60,9 @@ def from_wheel(outside):
 @pytest.fixture(scope="module")
 def installed(from_wheel, outside):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("tests.stack.LOOKALIKE", [from_wheel / "bin" / "lookalike"])
         patch.delenv("PYTHONPATH", raising=False)
         patch.chdir(outside)
-        with Stack(outside / "stack") as stack:
+        with Stack(outside / "stack", command=[from_wheel / "bin" / "lookalike"]) as stack:
             yield stack
 
 
