@@ -1,13 +1,12 @@
 PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
-STUBS ?= clients/python
 TESTS ?= tests/unit tests/integration
 BENCHMARKS ?= quality concepts duplicates features indexing searching web ghsom million growth soak
-# The public contract may not break what this revision has.
-RELEASED ?= $(shell git merge-base HEAD origin/main 2>/dev/null || echo HEAD)
+# The public contract may not break what the last release has.
+RELEASED ?= 623e19a
 
-.PHONY: run package test lint lint-js test-deploy bench stubs
+.PHONY: run package test lint lint-js test-deploy bench stubs build/stubs
 
 run: $(UV)
 	@$(UV) sync --quiet --frozen --inexact --no-dev $(if $(IMAGES),,--group samples)
@@ -28,12 +27,12 @@ lint: $(UV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/buf lint protos
-	rm -rf build/released build/stubs && mkdir -p build/released build/stubs
+	rm -rf build/released && mkdir -p build/released
 	if git archive -o build/released/protos.tar $(RELEASED) protos 2>/dev/null; then \
 		$(BIN)/buf breaking protos --against 'build/released/protos.tar#subdir=protos'; fi
-	$(MAKE) --silent stubs STUBS=build/stubs
-	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike/v1 $(STUBS)/lookalike/v1
-	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike/internal $(STUBS)/lookalike/internal
+	$(MAKE) --silent build/stubs
+	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike/v1 clients/python/lookalike/v1
+	diff -r -x __init__.py -x __pycache__ build/stubs/lookalike_services/internal services/lookalike_services/internal
 
 lint-js:
 	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings --no-errors-on-unmatched
@@ -46,12 +45,17 @@ bench: $(UV)
 	@$(UV) sync --quiet --frozen --inexact --group bench
 	@for name in $(BENCHMARKS); do echo "## $$name"; $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
+stubs: build/stubs
+	cp -R build/stubs/lookalike clients/python
+	cp -R build/stubs/lookalike_services services
+
 # Stubs set the oldest protobuf that can import them, so the oldest generator that runs on
 # Python 3.14 makes them.
-stubs: $(UV)
+build/stubs: $(UV)
+	rm -rf $@ && mkdir -p $@
 	$(UV) tool run --quiet --python 3.14 --from grpcio-tools==1.75.1 --with mypy-protobuf==5.1.0 \
-		python -m grpc_tools.protoc -Iprotos --python_out=$(STUBS) --grpc_python_out=$(STUBS) \
-		--mypy_out=quiet,relax_strict_optional_primitives:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) $$(find protos -name '*.proto')
+		python -m grpc_tools.protoc -Iprotos --python_out=$@ --grpc_python_out=$@ \
+		--mypy_out=quiet,relax_strict_optional_primitives:$@ --mypy_grpc_out=quiet:$@ $$(find protos -name '*.proto')
 
 # From another folder, since here pyenv would refuse to run without the Python that uv can fetch.
 $(UV):

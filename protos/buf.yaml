@@ -8,4 +8,5 @@ breaking:
   use:
     - FILE
   ignore:
-    - lookalike/internal
+    - lookalike_services
+    - lookalike/internal  # where the first release had them

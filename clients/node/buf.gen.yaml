@@ -2,7 +2,7 @@ version: v2
 clean: true
 inputs:
   - directory: ../../protos
-    exclude_paths: [../../protos/lookalike/internal]
+    exclude_paths: [../../protos/lookalike_services]
 plugins:
   - local: protoc-gen-ts_proto
     out: generated

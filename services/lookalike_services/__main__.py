@@ -1,6 +1,6 @@
 """Starts the `lookalike` command."""
 
-from lookalike_services.starting import loading_for_good
+from lookalike_services.runtime.startup import loading_for_good
 
 
 def main() -> None:

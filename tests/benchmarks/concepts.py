@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from lookalike_services.cli.scoring import average_precision, label_of
-from lookalike_services.extractor.decoding import decode
-from lookalike_services.learner import induction
-from lookalike_services.learner.attributes import Images
-from lookalike_services.learner.tree import CUT_OFF, MOST_TESTS, judge, tests
+from lookalike_services.extractor.decode.reader import decode
+from lookalike_services.learner.attributes.kinds import Images
+from lookalike_services.learner.tree import induction
+from lookalike_services.learner.tree.decision_tree import CUT_OFF, MOST_TESTS, judge, tests
 from tests.benchmarks.measuring import fresh_stack, print_table
 from tests.benchmarks.photos import real_photos
 from tests.conftest import DATA

@@ -7,10 +7,10 @@ import numpy as np
 import pywt
 from skimage.feature import local_binary_pattern
 
-from lookalike_services.classifiers import PAPER
-from lookalike_services.extractor.decoding import decode
+from lookalike_services.core.registry import PAPER
+from lookalike_services.extractor.decode.picture import SMALL_SIDE
+from lookalike_services.extractor.decode.reader import decode
 from lookalike_services.extractor.features import lbp, wavelet
-from lookalike_services.extractor.picture import SMALL_SIDE
 from tests.benchmarks.measuring import p50_in_turns, print_table
 from tests.benchmarks.photos import real_photos
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 import grpc
 import pytest
 
-from lookalike.internal.v1 import extractor_pb2, learner_pb2, retriever_pb2
 from lookalike.v1 import (
     archive_pb2,
     collections_pb2,
@@ -16,6 +15,7 @@ from lookalike.v1 import (
     search_pb2,
 )
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
+from lookalike_services.internal.v1 import extractor_pb2, learner_pb2, retriever_pb2
 from tests.certificates import write_certificates
 from tests.cluster.deployment import INTERNAL_KEY, KEY, READ_ONLY_KEY, SECOND_KEY, sending
 from tests.cluster.redis_nodes import PASSWORD

@@ -10,9 +10,9 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from lookalike import NewImage, Not, Range, Under
-from lookalike.internal.v1.records_pb2 import CollectionRecord
 from lookalike.v1 import images_pb2, images_pb2_grpc
-from lookalike_services import limits
+from lookalike_services.core import limits
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.store.keys import COLLECTIONS, content_keys
 from tests.pictures import picture
 from tests.refusals import refused

@@ -11,11 +11,11 @@ import grpc
 import psutil
 import pytest
 
-from lookalike.internal.v1.extractor_pb2 import ExtractRequest, Original, PrepareRequest
-from lookalike.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
-from lookalike.internal.v1.records_pb2 import Facts, ImageRecord
 from lookalike_services.cli.local.redis_server import find_redis, redis_command
-from lookalike_services.fields import FACTS, THUMBNAIL
+from lookalike_services.core.features import FACTS, THUMBNAIL
+from lookalike_services.internal.v1.extractor_pb2 import ExtractRequest, Original, PrepareRequest
+from lookalike_services.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
+from lookalike_services.internal.v1.records_pb2 import Facts, ImageRecord
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store import Store
 from tests.pictures import picture

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from lookalike import Client, NewImage
-from lookalike.internal.v1.retriever_pb2 import SelectRequest
-from lookalike.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
+from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
+from lookalike_services.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
 from tests.pictures import picture
 from tests.refusals import refused
 from tests.stack import Stack, eventually, free_port

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lookalike import NewImage
-from lookalike_services.classifiers import PAPER
+from lookalike_services.core.registry import PAPER
 from tests.pictures import picture
 from tests.refusals import refused
 from tests.stack import eventually

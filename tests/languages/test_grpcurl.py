@@ -24,7 +24,7 @@ def test_the_documented_calls_work(tools, stack, tmp_path):
     )
 
     assert "lookalike.v1.SearchService\n" in listing and "string page_token" in listing
-    assert "lookalike.internal" not in listing
+    assert "lookalike_services.internal" not in listing
     created, added, found, counted, deleted = map(json.loads, replies)
     assert created["collection"]["name"] == "pets"
     assert added == {"results": [{"id": "cat.jpg"}, {"id": "dog.jpg"}]}

@@ -9,9 +9,9 @@ import pytest
 from skimage import data as samples
 
 from lookalike_services.extractor import models
+from lookalike_services.extractor.decode.picture import Picture, resize
 from lookalike_services.extractor.features import dinov2, siglip
 from lookalike_services.extractor.models.dinov2 import CLASS_TOKENS, MEAN_TOKENS
-from lookalike_services.extractor.picture import Picture, resize
 from lookalike_services.vote.calibration import unit
 from tests import full_precision
 

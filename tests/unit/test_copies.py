@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 
-from lookalike_services.extractor.decoding import decode
+from lookalike_services.core.fingerprints import FINGERPRINT
+from lookalike_services.extractor.decode.reader import decode
 from lookalike_services.extractor.previews import fingerprint
-from lookalike_services.fingerprints import FINGERPRINT
-from lookalike_services.orchestrator.copies import are_copies, group
+from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group
 from tests.pictures import picture
 
 

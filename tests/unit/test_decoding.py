@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw
 
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.extractor import previews
-from lookalike_services.extractor.decoding import decode
+from lookalike_services.extractor.decode.reader import decode
 from tests.pictures import picture
 
 

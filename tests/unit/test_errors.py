@@ -1,6 +1,6 @@
 import re
 
-from lookalike_services.errors import Reason
+from lookalike_services.core.errors import Reason
 from tests.tools import ROOT
 
 

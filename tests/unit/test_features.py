@@ -9,10 +9,10 @@ import pywt
 import skimage
 from PIL import Image
 
-from lookalike_services.classifiers import in_profile
+from lookalike_services.core.features import pack, unpack
+from lookalike_services.core.registry import in_profile
+from lookalike_services.extractor.decode.picture import Picture, resize
 from lookalike_services.extractor.features import hsv16, hu, lbp, rgb32, wavelet, ycbcr32
-from lookalike_services.extractor.picture import Picture, resize
-from lookalike_services.fields import pack, unpack
 
 
 def picture_of(rgb):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lookalike.v1.metadata_pb2 import Condition
-from lookalike_services.metadata import scalar_of, value_of
+from lookalike_services.core.metadata import scalar_of, value_of
 from lookalike_services.retriever.columns import MOST_COLUMNS, MetadataTable
 
 BOUNDS = {

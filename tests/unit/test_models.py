@@ -8,11 +8,11 @@ import onnxruntime
 import pytest
 from safetensors.numpy import save_file
 
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.extractor import models
+from lookalike_services.extractor.decode.picture import Picture
 from lookalike_services.extractor.features import dinov2
 from lookalike_services.extractor.models.graph import Graph, Layer, quantize
-from lookalike_services.extractor.picture import Picture
 
 WIDTH = 64
 

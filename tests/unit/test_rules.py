@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.learner import tree
-from lookalike_services.learner.attributes import Mix, Named, Proportion, Resemblance, Shape
-from lookalike_services.learner.colours import BASIC, EVERYDAY, Basic, Everyday, Shade
-from lookalike_services.learner.measures import OF_PICTURE, OF_REGION
-from lookalike_services.learner.parser import parse_rules
-from lookalike_services.learner.rules import write_rules
-from lookalike_services.learner.tree import Branch, Leaf
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.learner.attributes.colours import BASIC, EVERYDAY, Basic, Everyday, Shade
+from lookalike_services.learner.attributes.kinds import Mix, Named, Proportion, Resemblance, Shape
+from lookalike_services.learner.attributes.measures import OF_PICTURE, OF_REGION
+from lookalike_services.learner.rules.parser import parse_rules
+from lookalike_services.learner.rules.writer import write_rules
+from lookalike_services.learner.tree import decision_tree as tree
+from lookalike_services.learner.tree.decision_tree import Branch, Leaf
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lookalike_services.learner import induction, measures, tree
-from lookalike_services.learner.attributes import Images, Mix, Named, Proportion, Shape
-from lookalike_services.learner.binarization import binarize, informativity
-from lookalike_services.learner.colours import BASIC, SKIN, Basic
-from lookalike_services.learner.invention import blend, compose
-from lookalike_services.learner.parser import parse_rules
-from lookalike_services.learner.regression import Regression
+from lookalike_services.learner.attributes import measures
+from lookalike_services.learner.attributes.colours import BASIC, SKIN, Basic
+from lookalike_services.learner.attributes.kinds import Images, Mix, Named, Proportion, Shape
+from lookalike_services.learner.resemblance.regression import Regression
+from lookalike_services.learner.rules.parser import parse_rules
+from lookalike_services.learner.tree import decision_tree as tree
+from lookalike_services.learner.tree import induction
+from lookalike_services.learner.tree.binarization import binarize, informativity
+from lookalike_services.learner.tree.colour_invention import blend, compose
 from lookalike_services.vote.calibration import unit
 
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 3, 32, 32), np.uint8)

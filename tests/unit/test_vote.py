@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookalike_services.classifiers import in_profile
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.registry import in_profile
 from lookalike_services.vote.calibration import Calibration, unit
 from lookalike_services.vote.equation import errors_of, shares
 from lookalike_services.vote.rerank import POOL, rerank

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from lookalike_services.errors import ServiceError
+from lookalike_services.core.errors import ServiceError
 from lookalike_services.extractor.cores import usable_cores
 from lookalike_services.extractor.workers import Workers
 from tests.stack import eventually

@@ -13,11 +13,11 @@ import click
 
 from lookalike import Client, Collection, LookalikeError
 from lookalike.search import Voting
-from lookalike_services.classifiers import PAPER
 from lookalike_services.cli.options import FOLDER, PATH, json_option, server_option
 from lookalike_services.cli.output import counted, note, print_json, print_table
 from lookalike_services.cli.progress import progress_bar
 from lookalike_services.cli.scoring import DEPTH, Scores, class_sizes_of, label_of, score
+from lookalike_services.core.registry import PAPER
 
 RESULT_COUNTS = (5, 10, 15, 20, 25)
 

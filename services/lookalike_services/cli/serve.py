@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lookalike_services.errors import ServiceError, StartError
-from lookalike_services.starting import loading_for_good
+from lookalike_services.core.errors import ServiceError, StartError
+from lookalike_services.runtime.startup import loading_for_good
 
 if TYPE_CHECKING:
     from lookalike_services.runtime.settings import Settings
@@ -54,7 +54,7 @@ def serve(role: str, flags: Sequence[str]) -> None:
 @click.argument("profile", default="visual", help="visual (default) or text")
 def models(profile: str) -> None:
     """Download and prepare a profile's models now, so that they need no network later."""
-    from lookalike_services.extractor.profiles import prepare_profile
+    from lookalike_services.extractor.versions import prepare_profile
 
     with start_errors_shown():
         settings = read_settings(profile=profile)

@@ -47,7 +47,7 @@ def up(
 ) -> None:
     """Start Lookalike on this machine, for you alone, until Ctrl-C."""
     from lookalike_services.cli.local.stack import running_stack
-    from lookalike_services.extractor.profiles import prepare_profile
+    from lookalike_services.extractor.versions import prepare_profile
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
-from lookalike_services.arrays import Floats
-from lookalike_services.classifiers import CLASSIFIERS, Group, Scaling
+from lookalike_services.core.arrays import Floats
+from lookalike_services.core.registry import CLASSIFIERS, Group, Scaling
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 
 FACTS = "facts@1"  # a serialized `Facts`
 THUMBNAIL = "thumbnail@1"

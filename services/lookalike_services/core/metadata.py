@@ -1,7 +1,7 @@
 """An image's metadata as callers see it: their own fields, over those that are filled in."""
 
-from lookalike.internal.v1.records_pb2 import ImageRecord
 from lookalike.v1.metadata_pb2 import Condition, Value
+from lookalike_services.internal.v1.records_pb2 import ImageRecord
 
 type Scalar = str | float | bool
 

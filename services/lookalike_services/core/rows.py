@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Mask, Rows
+from lookalike_services.core.arrays import Mask, Rows
 
 
 def key_of(image_id: str) -> int:

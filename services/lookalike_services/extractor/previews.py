@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from lookalike_services.extractor.picture import SMALL_SIDE, Picture, resize
-from lookalike_services.fingerprints import CHROMA_SIDE, FINGERPRINT
+from lookalike_services.core.fingerprints import CHROMA_SIDE, FINGERPRINT
+from lookalike_services.extractor.decode.picture import SMALL_SIDE, Picture, resize
 
 THUMBNAIL_QUALITY = 65
 

@@ -8,8 +8,15 @@ from functools import cache, partial
 import grpc
 from prometheus_client import Counter
 
-from lookalike.internal.v1 import extractor_pb2, extractor_pb2_grpc
-from lookalike.internal.v1.extractor_pb2 import (
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.features import FACTS
+from lookalike_services.core.registry import CLASSIFIERS, in_profile
+from lookalike_services.extractor import tasks
+from lookalike_services.extractor.cores import usable_cores
+from lookalike_services.extractor.versions import prepare_feature
+from lookalike_services.extractor.workers import Workers
+from lookalike_services.internal.v1 import extractor_pb2, extractor_pb2_grpc
+from lookalike_services.internal.v1.extractor_pb2 import (
     EmbedTextRequest,
     EmbedTextResponse,
     Extraction,
@@ -18,13 +25,6 @@ from lookalike.internal.v1.extractor_pb2 import (
     PrepareRequest,
     PrepareResponse,
 )
-from lookalike_services.classifiers import CLASSIFIERS, in_profile
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.extractor import tasks
-from lookalike_services.extractor.cores import usable_cores
-from lookalike_services.extractor.profiles import prepare_feature
-from lookalike_services.extractor.workers import Workers
-from lookalike_services.fields import FACTS
 from lookalike_services.runtime.server import Endpoint
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store import Store

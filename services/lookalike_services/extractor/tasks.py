@@ -9,11 +9,11 @@ from types import ModuleType
 import cv2
 from PIL import Image
 
-from lookalike.internal.v1.records_pb2 import Facts
+from lookalike_services.core.features import FACTS, FINGERPRINT, SUMMARY, THUMBNAIL, pack
 from lookalike_services.extractor import models, previews
-from lookalike_services.extractor.decoding import decode
-from lookalike_services.extractor.profiles import weights_digest
-from lookalike_services.fields import FACTS, FINGERPRINT, SUMMARY, THUMBNAIL, pack
+from lookalike_services.extractor.decode.reader import decode
+from lookalike_services.extractor.versions import weights_digest
+from lookalike_services.internal.v1.records_pb2 import Facts
 
 PREVIEWS = {
     THUMBNAIL: previews.thumbnail,

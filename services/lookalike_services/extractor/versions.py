@@ -1,6 +1,6 @@
 """Prepares profiles, and tells which version of each feature this installation makes."""
 
-from lookalike_services.classifiers import CLASSIFIERS, in_profile
+from lookalike_services.core.registry import CLASSIFIERS, in_profile
 from lookalike_services.extractor import models
 from lookalike_services.runtime.settings import Settings
 

@@ -12,9 +12,9 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.logs import log
-from lookalike_services.starting import loading_for_good
+from lookalike_services.runtime.startup import loading_for_good
 
 # Picklable. It takes the number of threads that it may use.
 type Task[Result] = Callable[[int], Result]

@@ -1,0 +1,1 @@
+"""Generated stubs of the contracts between the services, and of the stored records."""

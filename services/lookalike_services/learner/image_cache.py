@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
-from lookalike_services.arrays import Floats, Mask, Pixels, Rows
-from lookalike_services.fields import SUMMARY, example_features, example_fields
-from lookalike_services.learner.measures import SIDE
-from lookalike_services.rows import RowNumbers, grown
+from lookalike_services.core.arrays import Floats, Mask, Pixels, Rows
+from lookalike_services.core.features import SUMMARY, example_features, example_fields
+from lookalike_services.core.rows import RowNumbers, grown
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
+from lookalike_services.learner.attributes.measures import SIDE
 from lookalike_services.store.images import Entry
 
 _BLANK = np.zeros((3, SIDE, SIDE), np.uint8)

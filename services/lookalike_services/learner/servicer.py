@@ -5,19 +5,19 @@ from weakref import WeakKeyDictionary
 
 import grpc
 
-from lookalike.internal.v1 import learner_pb2 as messages
-from lookalike.internal.v1 import learner_pb2_grpc as service
-from lookalike.internal.v1.learner_pb2 import Subject
-from lookalike.internal.v1.records_pb2 import ConceptRecord
 from lookalike.v1.images_pb2 import Image
-from lookalike_services.learner.explaining import describe, explain
-from lookalike_services.learner.finding import Ranking, rank
-from lookalike_services.learner.gallery import Gallery
-from lookalike_services.learner.induction import warm_up
-from lookalike_services.learner.lessons import after_lesson
-from lookalike_services.learner.resemblance import is_outdated
-from lookalike_services.learner.teaching import Teacher
-from lookalike_services.learner.tree import CUT_OFF
+from lookalike_services.internal.v1 import learner_pb2 as messages
+from lookalike_services.internal.v1 import learner_pb2_grpc as service
+from lookalike_services.internal.v1.learner_pb2 import Subject
+from lookalike_services.internal.v1.records_pb2 import ConceptRecord
+from lookalike_services.learner.concepts.explanation import describe, explain
+from lookalike_services.learner.concepts.marks import after_lesson
+from lookalike_services.learner.concepts.ranking import Ranking, rank
+from lookalike_services.learner.concepts.training import Teacher
+from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.resemblance.model import is_outdated
+from lookalike_services.learner.tree.decision_tree import CUT_OFF
+from lookalike_services.learner.tree.induction import warm_up
 from lookalike_services.runtime.server import Endpoint, repeat
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store import Store

@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Sequence
 
-from lookalike.internal.v1.extractor_pb2 import Extraction, ExtractRequest, Original
-from lookalike.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
-from lookalike.internal.v1.learner_pb2_grpc import LearnerServiceStub
-from lookalike.internal.v1.records_pb2 import CollectionRecord
-from lookalike.internal.v1.retriever_pb2 import InspectRequest
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.internal.v1.extractor_pb2 import Extraction, ExtractRequest, Original
+from lookalike_services.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
+from lookalike_services.internal.v1.learner_pb2_grpc import LearnerServiceStub
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.internal.v1.retriever_pb2 import InspectRequest
 from lookalike_services.orchestrator.retrievers import Retrievers
 from lookalike_services.runtime.peers import Peer
 from lookalike_services.runtime.settings import Settings

@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.images_pb2 import File, Vector
 from lookalike.v1.metadata_pb2 import Condition, Value
-from lookalike_services import limits
-from lookalike_services.classifiers import CLASSIFIERS, PROFILES
-from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.fields import features_of, pack
-from lookalike_services.metadata import kind_of, operands_of
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.core.features import features_of, pack
+from lookalike_services.core.metadata import kind_of, operands_of
+from lookalike_services.core.registry import CLASSIFIERS, PROFILES
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.vote.weights import GROUPS
 
 
@@ -49,6 +50,13 @@ def check_id(image_id: str) -> None:
     check_limit("bytes in an id", len(image_id.encode()), limits.ID_BYTES)
     if not image_id or "\0" in image_id:
         raise invalid("an image needs an id, without NUL characters")
+
+
+def check_folder(folder: Folder) -> None:
+    if not 1 <= len(folder.id.encode()) <= 64 or not folder.path:
+        raise invalid("a folder needs a path, and an id of 1 to 64 bytes")
+    check_limit("bytes in a folder's path", len(folder.path), limits.ID_BYTES)
+    check_limit("bytes in a prefix", len(folder.prefix.encode()), limits.KIB)
 
 
 def check_file(file: File) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
-from lookalike.internal.v1.retriever_pb2 import SelectRequest
 from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.images_pb2 import Image
-from lookalike_services.metadata import metadata_of, value_of
+from lookalike_services.core.metadata import metadata_of, value_of
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
+from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.paging import first_reply
 from lookalike_services.store import Store

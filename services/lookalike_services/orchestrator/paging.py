@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from google.protobuf.message import Message
 
-from lookalike_services import limits
-from lookalike_services.errors import check_limit
+from lookalike_services.core import limits
+from lookalike_services.core.errors import check_limit
 from lookalike_services.orchestrator.checks import invalid
 
 

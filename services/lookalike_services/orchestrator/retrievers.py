@@ -7,11 +7,11 @@ from itertools import islice
 import grpc
 from pydantic import SecretStr
 
-from lookalike.internal.v1 import retriever_pb2 as messages
-from lookalike.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
 from lookalike.v1.metadata_pb2 import Condition
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.metadata import kind_of, operands_of
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.metadata import kind_of, operands_of
+from lookalike_services.internal.v1 import retriever_pb2 as messages
+from lookalike_services.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
 from lookalike_services.orchestrator.checks import check_filter
 from lookalike_services.runtime.peers import SHARD_HEADER, Peer
 

@@ -16,13 +16,13 @@ from lookalike.v1.concepts_pb2_grpc import add_ConceptServiceServicer_to_server 
 from lookalike.v1.folders_pb2_grpc import add_FolderServiceServicer_to_server as add_folders
 from lookalike.v1.images_pb2_grpc import add_ImageServiceServicer_to_server as add_images
 from lookalike.v1.search_pb2_grpc import add_SearchServiceServicer_to_server as add_search
-from lookalike_services.orchestrator.archive import Archives
+from lookalike_services.orchestrator.api.archive import Archives
+from lookalike_services.orchestrator.api.collections import Collections
+from lookalike_services.orchestrator.api.concepts import Concepts
+from lookalike_services.orchestrator.api.folders import Folders
+from lookalike_services.orchestrator.api.images import Images
+from lookalike_services.orchestrator.api.search import Search
 from lookalike_services.orchestrator.backend import Backend
-from lookalike_services.orchestrator.collections import Collections
-from lookalike_services.orchestrator.concepts import Concepts
-from lookalike_services.orchestrator.folders import Folders
-from lookalike_services.orchestrator.images import Images
-from lookalike_services.orchestrator.search import Search
 from lookalike_services.runtime.server import Endpoint, repeat
 from lookalike_services.runtime.settings import Settings
 

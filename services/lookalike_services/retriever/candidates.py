@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Floats, Mask, Rows
+from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.shard import Classifier, Shard
 from lookalike_services.vote.equation import errors_of
 

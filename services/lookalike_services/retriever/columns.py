@@ -7,9 +7,9 @@ import numpy as np
 from sortedcontainers import SortedDict
 
 from lookalike.v1.metadata_pb2 import Condition
-from lookalike_services.arrays import Mask
-from lookalike_services.metadata import Scalar, operands_of, scalar_of
-from lookalike_services.rows import grown
+from lookalike_services.core.arrays import Mask
+from lookalike_services.core.metadata import Scalar, operands_of, scalar_of
+from lookalike_services.core.rows import grown
 
 MOST_COLUMNS = 64
 # What a row holds under a key. Each different text has a code of its own after these.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.arrays import Floats
-from lookalike_services.fields import Feature
+from lookalike_services.core.arrays import Floats
+from lookalike_services.core.features import Feature
 from lookalike_services.retriever.ghsom import Ghsom, train
 from lookalike_services.vote.calibration import Calibration
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lookalike.internal.v1.retriever_pb2 import Kinds, SearchRequest, SearchResponse
 from lookalike.v1.metadata_pb2 import Condition, Value
 from lookalike.v1.search_pb2 import VOTING_PAPER
-from lookalike_services.arrays import Floats, Mask
-from lookalike_services.fields import unpack
-from lookalike_services.metadata import value_of
+from lookalike_services.core.arrays import Floats, Mask
+from lookalike_services.core.features import unpack
+from lookalike_services.core.metadata import value_of
+from lookalike_services.internal.v1.retriever_pb2 import Kinds, SearchRequest, SearchResponse
 from lookalike_services.retriever.candidates import (
     Scope,
     Voter,

@@ -3,9 +3,9 @@
 import grpc
 import numpy as np
 
-from lookalike.internal.v1 import retriever_pb2 as messages
-from lookalike.internal.v1 import retriever_pb2_grpc as service
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.internal.v1 import retriever_pb2 as messages
+from lookalike_services.internal.v1 import retriever_pb2_grpc as service
 from lookalike_services.retriever.ghsom import NONE, warm_up
 from lookalike_services.retriever.search import kinds_under, search
 from lookalike_services.retriever.shards import Shards

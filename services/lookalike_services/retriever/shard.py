@@ -9,13 +9,13 @@ import numpy as np
 from sortedcontainers import SortedList
 
 from lookalike.v1.metadata_pb2 import Condition
-from lookalike_services.arrays import Mask, Rows
-from lookalike_services.fields import Feature, unpack
-from lookalike_services.metadata import metadata_of
+from lookalike_services.core.arrays import Mask, Rows
+from lookalike_services.core.features import Feature, unpack
+from lookalike_services.core.metadata import metadata_of
+from lookalike_services.core.rows import RowNumbers, grown
 from lookalike_services.retriever.columns import MetadataTable
 from lookalike_services.retriever.generation import load_model
 from lookalike_services.retriever.ghsom import LeafIndex
-from lookalike_services.rows import RowNumbers, grown
 from lookalike_services.store.images import Entry
 from lookalike_services.vote.calibration import Calibration
 

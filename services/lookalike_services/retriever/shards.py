@@ -3,8 +3,8 @@
 import time
 from contextlib import AbstractContextManager
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
-from lookalike_services.fields import features_of
+from lookalike_services.core.features import features_of
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.retriever.shard import Shard
 from lookalike_services.retriever.trainer import Trainer
 from lookalike_services.store import Store

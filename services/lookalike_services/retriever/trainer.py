@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from prometheus_client import Counter
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
-from lookalike_services.fields import features_of, unpack, vector_fields
+from lookalike_services.core.features import features_of, unpack, vector_fields
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.retriever.generation import save_models, train_model
 from lookalike_services.retriever.ghsom import sample_size
 from lookalike_services.runtime.logs import log

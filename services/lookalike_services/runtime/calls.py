@@ -15,7 +15,7 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from prometheus_client import Counter, Histogram
 from structlog.contextvars import bound_contextvars
 
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import SecretStr
 
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 from pydantic import SecretStr
 
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.calls import REASON_TRAILER, REQUEST_ID_HEADER, current_call
 
 SHARD_HEADER = "lookalike-shard"

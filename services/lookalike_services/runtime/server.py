@@ -18,8 +18,8 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
 from lookalike.keys import is_loopback_address
-from lookalike_services import limits
-from lookalike_services.errors import ServiceError, StartError
+from lookalike_services.core import limits
+from lookalike_services.core.errors import ServiceError, StartError
 from lookalike_services.runtime.calls import CallInterceptor
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log

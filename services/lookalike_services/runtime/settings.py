@@ -7,7 +7,7 @@ import platformdirs
 from pydantic import DirectoryPath, Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from lookalike_services.classifiers import PROFILES
+from lookalike_services.core.registry import PROFILES
 
 SHORTEST_KEY = 16
 

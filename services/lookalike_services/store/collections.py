@@ -3,9 +3,9 @@
 import secrets
 from collections.abc import Callable
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
 from lookalike.v1.folders_pb2 import Folder
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.images import ImageStore
 from lookalike_services.store.keys import COLLECTIONS, FORMAT, TRASH, collection_keys

@@ -3,8 +3,12 @@
 import hashlib
 from collections.abc import Callable, Mapping
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, ExampleRecord
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.internal.v1.records_pb2 import (
+    CollectionRecord,
+    ConceptRecord,
+    ExampleRecord,
+)
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import collection_keys
 

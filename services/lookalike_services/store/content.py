@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-from lookalike.internal.v1.records_pb2 import ImageRecord
+from lookalike_services.internal.v1.records_pb2 import ImageRecord
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import content_keys
 

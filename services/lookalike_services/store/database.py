@@ -8,7 +8,7 @@ import redis
 from redis.backoff import ExponentialBackoff
 from redis.retry import Retry
 
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 
 type Command = tuple[str | bytes | int, ...]
 

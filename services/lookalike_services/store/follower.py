@@ -8,7 +8,7 @@ from typing import Protocol
 
 from prometheus_client import Gauge
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.store import Store
 from lookalike_services.store.images import Entry
 from lookalike_services.store.log import LogGap, LogReader

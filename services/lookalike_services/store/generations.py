@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
-from lookalike_services.errors import ServiceError
+from lookalike_services.core.errors import ServiceError
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import collection_keys
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.fields import Feature
-from lookalike_services.rows import key_of
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.features import Feature
+from lookalike_services.core.rows import key_of
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
 from lookalike_services.store.content import ContentStore
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import partition_keys

@@ -5,7 +5,7 @@ Keys with the same {tag} lie on one node of a cluster, so a script can change th
 
 from typing import NamedTuple
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 
 # Raise this, with a migration, whenever stored data changes its meaning.
 FORMAT = 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.store.database import Database
 from lookalike_services.store.keys import partition_keys
 

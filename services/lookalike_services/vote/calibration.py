@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from lookalike_services.arrays import Floats
-from lookalike_services.classifiers import Scaling
+from lookalike_services.core.arrays import Floats
+from lookalike_services.core.registry import Scaling
 
 CENTRING = 0.99  # short of 1, so that a collection of identical images keeps a direction
 WHITENING = 0.3  # the power of the variance that is divided out; 0.5 would be all of it

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookalike_services.arrays import Floats
+from lookalike_services.core.arrays import Floats
 
 
 def errors_of(similarities: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lookalike_services.arrays import Floats
+from lookalike_services.core.arrays import Floats
 
 POOL = 200
 NEIGHBOURS = 24

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookalike_services.arrays import Floats, Mask, Rows
+from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.vote.equation import shares
 
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import get_args
 
-from lookalike_services.classifiers import CLASSIFIERS, Group
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.registry import CLASSIFIERS, Group
 
 GROUPS: tuple[str, ...] = get_args(Group)
 NEGLIGIBLE = 0.03  # of the heaviest weight: such a say costs time and changes nothing

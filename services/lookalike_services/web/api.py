@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from lookalike.v1 import collections_pb2, concepts_pb2, folders_pb2, images_pb2, search_pb2
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.calls import REASON_TRAILER
 from lookalike_services.runtime.settings import Settings
 

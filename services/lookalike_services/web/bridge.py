@@ -13,8 +13,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from lookalike.v1.images_pb2 import GetThumbnailRequest
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError, check_limit
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.web.api import METHODS, Api
 from lookalike_services.web.gate import Gate
 

@@ -5,7 +5,7 @@ import re
 from starlette.requests import Request
 
 from lookalike.keys import is_loopback_address
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.web.api import Api
 
 

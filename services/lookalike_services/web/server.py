@@ -14,7 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from lookalike_services.errors import ServiceError, StartError
+from lookalike_services.core.errors import ServiceError, StartError
 from lookalike_services.runtime.logs import log
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.web.api import Api

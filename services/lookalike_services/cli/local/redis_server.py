@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from lookalike_services.errors import StartError
+from lookalike_services.core.errors import StartError
 
 OLDEST_VERSION = 7
 PACKAGE = "valkey-server 9.*"

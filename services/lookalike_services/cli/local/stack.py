@@ -13,7 +13,7 @@ from pathlib import Path
 
 from lookalike_services.cli.local.redis_server import MEMORY_LIMIT, find_redis, redis_command
 from lookalike_services.cli.local.supervisor import Child, Supervisor
-from lookalike_services.errors import ServiceError, StartError
+from lookalike_services.core.errors import ServiceError, StartError
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store.database import Database
 

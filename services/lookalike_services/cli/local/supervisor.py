@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lookalike_services.errors import StartError
+from lookalike_services.core.errors import StartError
 
 STOP_SECONDS = 5
 # Its input ends when this process does, however that happens. It then kills its process group.

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from lookalike_services.arrays import Floats, Pixels
+from lookalike_services.core.arrays import Floats, Pixels
 
 SMALL_SIDE = 256
 GRID_SIDE = 32

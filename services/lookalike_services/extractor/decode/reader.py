@@ -8,11 +8,11 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.extractor import containers
-from lookalike_services.extractor.picture import Picture
-from lookalike_services.extractor.rendering import to_eight_bits, to_srgb
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.extractor.decode import containers
+from lookalike_services.extractor.decode.picture import Picture
+from lookalike_services.extractor.decode.srgb import to_eight_bits, to_srgb
 
 # Pillow's other readers are little used and less tested, and one of them runs Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "PPM")

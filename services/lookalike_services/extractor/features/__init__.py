@@ -1,1 +1,1 @@
-"""One module for each classifier in `lookalike_services.classifiers`, named after it."""
+"""One module for each classifier in `lookalike_services.core.registry`, named after it."""

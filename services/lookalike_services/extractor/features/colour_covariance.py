@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from lookalike_services.arrays import Floats
-from lookalike_services.extractor.covariance import CELLS, by_cell, log_covariance
-from lookalike_services.extractor.picture import Picture, resize
+from lookalike_services.core.arrays import Floats
+from lookalike_services.extractor.decode.picture import Picture, resize
+from lookalike_services.extractor.features.covariance import CELLS, by_cell, log_covariance
 
 RANGES = np.array([255, 85, 85], np.float32)  # of Y, Cr and Cb; photos use little of the last two
 

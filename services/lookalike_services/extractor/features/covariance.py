@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Floats
+from lookalike_services.core.arrays import Floats
 
 CELLS = 32
 NOISE_VARIANCE = 1e-4  # keeps the logarithm finite, and steady, for flat pictures

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from lookalike_services.arrays import Floats, Pixels
+from lookalike_services.core.arrays import Floats, Pixels
 from lookalike_services.extractor import models
-from lookalike_services.extractor.picture import Picture
+from lookalike_services.extractor.decode.picture import Picture
 
 SIDE = 154  # 11 patches
 KEPT = 0.875  # of a square picture's side, as the model's publisher crops

@@ -4,9 +4,9 @@ import cv2
 import numba
 import numpy as np
 
-from lookalike_services.arrays import Floats
-from lookalike_services.extractor.histograms import hellinger
-from lookalike_services.extractor.picture import Picture, resize
+from lookalike_services.core.arrays import Floats
+from lookalike_services.extractor.decode.picture import Picture, resize
+from lookalike_services.extractor.features.histograms import hellinger
 
 SIDE = 128
 CELLS = 4

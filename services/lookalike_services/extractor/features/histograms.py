@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookalike_services.arrays import Floats, Pixels
+from lookalike_services.core.arrays import Floats, Pixels
 
 
 def hellinger(counts: ArrayLike) -> Floats:

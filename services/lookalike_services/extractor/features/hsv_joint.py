@@ -3,9 +3,9 @@
 import numba
 import numpy as np
 
-from lookalike_services.arrays import Floats, Pixels
-from lookalike_services.extractor.histograms import hellinger
-from lookalike_services.extractor.picture import Picture
+from lookalike_services.core.arrays import Floats, Pixels
+from lookalike_services.extractor.decode.picture import Picture
+from lookalike_services.extractor.features.histograms import hellinger
 
 HUES, SATURATIONS, VALUES = 16, 4, 4
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from lookalike_services.arrays import Floats, Pixels
-from lookalike_services.extractor.picture import Picture
+from lookalike_services.core.arrays import Floats, Pixels
+from lookalike_services.extractor.decode.picture import Picture
 
 # Each invariant's degree in the normalized moments. Taking that root brings them to one scale
 # and, unlike the usual logarithm, stays steady where an invariant passes through zero.

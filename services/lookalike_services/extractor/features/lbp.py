@@ -6,9 +6,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Floats, Pixels
-from lookalike_services.extractor.histograms import hellinger
-from lookalike_services.extractor.picture import Picture
+from lookalike_services.core.arrays import Floats, Pixels
+from lookalike_services.extractor.decode.picture import Picture
+from lookalike_services.extractor.features.histograms import hellinger
 
 SCALES = ((8, 1), (16, 2), (24, 3))  # neighbours, radius
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import CompiledTokenizer, Padding, Tokenizer, Truncation
 
-from lookalike_services.arrays import Floats
+from lookalike_services.core.arrays import Floats
 from lookalike_services.extractor import models
-from lookalike_services.extractor.picture import Picture, resize
+from lookalike_services.extractor.decode.picture import Picture, resize
 
 SIDE = 224
 TOKENS = 64

@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
-from lookalike_services.arrays import Floats
-from lookalike_services.extractor.picture import Picture
+from lookalike_services.core.arrays import Floats
+from lookalike_services.extractor.decode.picture import Picture
 
 LEVELS = 4
 

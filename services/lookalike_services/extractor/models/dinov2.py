@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lookalike_services.arrays import Floats
+from lookalike_services.core.arrays import Floats
 from lookalike_services.extractor.features.dinov2 import SIDE
 from lookalike_services.extractor.models.graph import Graph, Value
 from lookalike_services.extractor.models.transformer import (

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from lookalike_services.classifiers import CLASSIFIERS
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.registry import CLASSIFIERS
 
 WEIGHTS = "model.safetensors"
 

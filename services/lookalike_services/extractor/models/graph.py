@@ -8,7 +8,7 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
-from lookalike_services.arrays import Codes, Floats
+from lookalike_services.core.arrays import Codes, Floats
 
 Value = str  # the name of a tensor in the graph
 RUNTIME_DOMAIN = "com.microsoft"

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Floats
-from lookalike_services.extractor.models.preparing import prepared_folder
+from lookalike_services.core.arrays import Floats
+from lookalike_services.extractor.models.download import prepared_folder
 
 _in_use: dict[str, tuple[Path, int]] = {}
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookalike_services.arrays import Floats
+from lookalike_services.core.arrays import Floats
 from lookalike_services.extractor.models.graph import Graph, Layer, Value
 
 HEAD_WIDTH = 64

@@ -3,7 +3,7 @@
 import grpc
 import warnings
 
-from lookalike.internal.v1 import extractor_pb2 as lookalike_dot_internal_dot_v1_dot_extractor__pb2
+from lookalike_services.internal.v1 import extractor_pb2 as lookalike__services_dot_internal_dot_v1_dot_extractor__pb2
 
 GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
@@ -18,7 +18,7 @@ except ImportError:
 if _version_not_supported:
     raise RuntimeError(
         f'The grpc package installed is at version {GRPC_VERSION},'
-        + f' but the generated code in lookalike/internal/v1/extractor_pb2_grpc.py depends on'
+        + f' but the generated code in lookalike_services/internal/v1/extractor_pb2_grpc.py depends on'
         + f' grpcio>={GRPC_GENERATED_VERSION}.'
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
@@ -36,19 +36,19 @@ class ExtractorServiceStub(object):
             channel: A grpc.Channel.
         """
         self.Prepare = channel.unary_unary(
-                '/lookalike.internal.v1.ExtractorService/Prepare',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.PrepareRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.PrepareResponse.FromString,
+                '/lookalike_services.internal.v1.ExtractorService/Prepare',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.PrepareRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.PrepareResponse.FromString,
                 _registered_method=True)
         self.Extract = channel.unary_unary(
-                '/lookalike.internal.v1.ExtractorService/Extract',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.FromString,
+                '/lookalike_services.internal.v1.ExtractorService/Extract',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.FromString,
                 _registered_method=True)
         self.EmbedText = channel.unary_unary(
-                '/lookalike.internal.v1.ExtractorService/EmbedText',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextResponse.FromString,
+                '/lookalike_services.internal.v1.ExtractorService/EmbedText',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextResponse.FromString,
                 _registered_method=True)
 
 
@@ -83,24 +83,24 @@ def add_ExtractorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Prepare': grpc.unary_unary_rpc_method_handler(
                     servicer.Prepare,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.PrepareRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.PrepareResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.PrepareRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.PrepareResponse.SerializeToString,
             ),
             'Extract': grpc.unary_unary_rpc_method_handler(
                     servicer.Extract,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.SerializeToString,
             ),
             'EmbedText': grpc.unary_unary_rpc_method_handler(
                     servicer.EmbedText,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
-            'lookalike.internal.v1.ExtractorService', rpc_method_handlers)
+            'lookalike_services.internal.v1.ExtractorService', rpc_method_handlers)
     server.add_generic_rpc_handlers((generic_handler,))
-    server.add_registered_method_handlers('lookalike.internal.v1.ExtractorService', rpc_method_handlers)
+    server.add_registered_method_handlers('lookalike_services.internal.v1.ExtractorService', rpc_method_handlers)
 
 
  # This class is part of an EXPERIMENTAL API.
@@ -122,9 +122,9 @@ class ExtractorService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.ExtractorService/Prepare',
-            lookalike_dot_internal_dot_v1_dot_extractor__pb2.PrepareRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_extractor__pb2.PrepareResponse.FromString,
+            '/lookalike_services.internal.v1.ExtractorService/Prepare',
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.PrepareRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.PrepareResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -149,9 +149,9 @@ class ExtractorService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.ExtractorService/Extract',
-            lookalike_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.FromString,
+            '/lookalike_services.internal.v1.ExtractorService/Extract',
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -176,9 +176,9 @@ class ExtractorService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.ExtractorService/EmbedText',
-            lookalike_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextResponse.FromString,
+            '/lookalike_services.internal.v1.ExtractorService/EmbedText',
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,8 +7,8 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
-from lookalike.internal.v1 import records_pb2 as _records_pb2
 from lookalike.v1 import concepts_pb2 as _concepts_pb2
+from lookalike_services.internal.v1 import records_pb2 as _records_pb2
 import builtins as _builtins
 import sys
 import typing as _typing

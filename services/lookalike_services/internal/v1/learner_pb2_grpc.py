@@ -3,7 +3,7 @@
 import grpc
 import warnings
 
-from lookalike.internal.v1 import learner_pb2 as lookalike_dot_internal_dot_v1_dot_learner__pb2
+from lookalike_services.internal.v1 import learner_pb2 as lookalike__services_dot_internal_dot_v1_dot_learner__pb2
 
 GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
@@ -18,7 +18,7 @@ except ImportError:
 if _version_not_supported:
     raise RuntimeError(
         f'The grpc package installed is at version {GRPC_VERSION},'
-        + f' but the generated code in lookalike/internal/v1/learner_pb2_grpc.py depends on'
+        + f' but the generated code in lookalike_services/internal/v1/learner_pb2_grpc.py depends on'
         + f' grpcio>={GRPC_GENERATED_VERSION}.'
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
@@ -36,24 +36,24 @@ class LearnerServiceStub(object):
             channel: A grpc.Channel.
         """
         self.Teach = channel.unary_unary(
-                '/lookalike.internal.v1.LearnerService/Teach',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.FromString,
+                '/lookalike_services.internal.v1.LearnerService/Teach',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.FromString,
                 _registered_method=True)
         self.Rank = channel.unary_unary(
-                '/lookalike.internal.v1.LearnerService/Rank',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.RankRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.RankResponse.FromString,
+                '/lookalike_services.internal.v1.LearnerService/Rank',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankResponse.FromString,
                 _registered_method=True)
         self.Match = channel.unary_unary(
-                '/lookalike.internal.v1.LearnerService/Match',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.MatchRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.MatchResponse.FromString,
+                '/lookalike_services.internal.v1.LearnerService/Match',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.MatchRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.MatchResponse.FromString,
                 _registered_method=True)
         self.Classify = channel.unary_unary(
-                '/lookalike.internal.v1.LearnerService/Classify',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.ClassifyRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.ClassifyResponse.FromString,
+                '/lookalike_services.internal.v1.LearnerService/Classify',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.ClassifyRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.ClassifyResponse.FromString,
                 _registered_method=True)
 
 
@@ -94,29 +94,29 @@ def add_LearnerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Teach': grpc.unary_unary_rpc_method_handler(
                     servicer.Teach,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.SerializeToString,
             ),
             'Rank': grpc.unary_unary_rpc_method_handler(
                     servicer.Rank,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.RankRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.RankResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankResponse.SerializeToString,
             ),
             'Match': grpc.unary_unary_rpc_method_handler(
                     servicer.Match,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.MatchRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.MatchResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.MatchRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.MatchResponse.SerializeToString,
             ),
             'Classify': grpc.unary_unary_rpc_method_handler(
                     servicer.Classify,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.ClassifyRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_learner__pb2.ClassifyResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.ClassifyRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.ClassifyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
-            'lookalike.internal.v1.LearnerService', rpc_method_handlers)
+            'lookalike_services.internal.v1.LearnerService', rpc_method_handlers)
     server.add_generic_rpc_handlers((generic_handler,))
-    server.add_registered_method_handlers('lookalike.internal.v1.LearnerService', rpc_method_handlers)
+    server.add_registered_method_handlers('lookalike_services.internal.v1.LearnerService', rpc_method_handlers)
 
 
  # This class is part of an EXPERIMENTAL API.
@@ -138,9 +138,9 @@ class LearnerService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.LearnerService/Teach',
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.FromString,
+            '/lookalike_services.internal.v1.LearnerService/Teach',
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -165,9 +165,9 @@ class LearnerService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.LearnerService/Rank',
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.RankRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.RankResponse.FromString,
+            '/lookalike_services.internal.v1.LearnerService/Rank',
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -192,9 +192,9 @@ class LearnerService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.LearnerService/Match',
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.MatchRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.MatchResponse.FromString,
+            '/lookalike_services.internal.v1.LearnerService/Match',
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.MatchRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.MatchResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -219,9 +219,9 @@ class LearnerService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.LearnerService/Classify',
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.ClassifyRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_learner__pb2.ClassifyResponse.FromString,
+            '/lookalike_services.internal.v1.LearnerService/Classify',
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.ClassifyRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.ClassifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

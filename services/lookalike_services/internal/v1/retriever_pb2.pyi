@@ -7,9 +7,9 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
-from lookalike.internal.v1 import records_pb2 as _records_pb2
 from lookalike.v1 import metadata_pb2 as _metadata_pb2
 from lookalike.v1 import search_pb2 as _search_pb2
+from lookalike_services.internal.v1 import records_pb2 as _records_pb2
 import builtins as _builtins
 import sys
 import typing as _typing

@@ -3,7 +3,7 @@
 import grpc
 import warnings
 
-from lookalike.internal.v1 import retriever_pb2 as lookalike_dot_internal_dot_v1_dot_retriever__pb2
+from lookalike_services.internal.v1 import retriever_pb2 as lookalike__services_dot_internal_dot_v1_dot_retriever__pb2
 
 GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
@@ -18,7 +18,7 @@ except ImportError:
 if _version_not_supported:
     raise RuntimeError(
         f'The grpc package installed is at version {GRPC_VERSION},'
-        + f' but the generated code in lookalike/internal/v1/retriever_pb2_grpc.py depends on'
+        + f' but the generated code in lookalike_services/internal/v1/retriever_pb2_grpc.py depends on'
         + f' grpcio>={GRPC_GENERATED_VERSION}.'
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
@@ -36,24 +36,24 @@ class RetrieverServiceStub(object):
             channel: A grpc.Channel.
         """
         self.Search = channel.unary_unary(
-                '/lookalike.internal.v1.RetrieverService/Search',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.FromString,
+                '/lookalike_services.internal.v1.RetrieverService/Search',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.FromString,
                 _registered_method=True)
         self.Select = channel.unary_unary(
-                '/lookalike.internal.v1.RetrieverService/Select',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.FromString,
+                '/lookalike_services.internal.v1.RetrieverService/Select',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.FromString,
                 _registered_method=True)
         self.Survey = channel.unary_unary(
-                '/lookalike.internal.v1.RetrieverService/Survey',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.FromString,
+                '/lookalike_services.internal.v1.RetrieverService/Survey',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.FromString,
                 _registered_method=True)
         self.Inspect = channel.unary_unary(
-                '/lookalike.internal.v1.RetrieverService/Inspect',
-                request_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.InspectRequest.SerializeToString,
-                response_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.InspectResponse.FromString,
+                '/lookalike_services.internal.v1.RetrieverService/Inspect',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.InspectRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.InspectResponse.FromString,
                 _registered_method=True)
 
 
@@ -94,29 +94,29 @@ def add_RetrieverServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Search': grpc.unary_unary_rpc_method_handler(
                     servicer.Search,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.SerializeToString,
             ),
             'Select': grpc.unary_unary_rpc_method_handler(
                     servicer.Select,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.SerializeToString,
             ),
             'Survey': grpc.unary_unary_rpc_method_handler(
                     servicer.Survey,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.SerializeToString,
             ),
             'Inspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Inspect,
-                    request_deserializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.InspectRequest.FromString,
-                    response_serializer=lookalike_dot_internal_dot_v1_dot_retriever__pb2.InspectResponse.SerializeToString,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.InspectRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.InspectResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
-            'lookalike.internal.v1.RetrieverService', rpc_method_handlers)
+            'lookalike_services.internal.v1.RetrieverService', rpc_method_handlers)
     server.add_generic_rpc_handlers((generic_handler,))
-    server.add_registered_method_handlers('lookalike.internal.v1.RetrieverService', rpc_method_handlers)
+    server.add_registered_method_handlers('lookalike_services.internal.v1.RetrieverService', rpc_method_handlers)
 
 
  # This class is part of an EXPERIMENTAL API.
@@ -138,9 +138,9 @@ class RetrieverService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.RetrieverService/Search',
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.FromString,
+            '/lookalike_services.internal.v1.RetrieverService/Search',
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -165,9 +165,9 @@ class RetrieverService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.RetrieverService/Select',
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.FromString,
+            '/lookalike_services.internal.v1.RetrieverService/Select',
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -192,9 +192,9 @@ class RetrieverService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.RetrieverService/Survey',
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.FromString,
+            '/lookalike_services.internal.v1.RetrieverService/Survey',
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -219,9 +219,9 @@ class RetrieverService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike.internal.v1.RetrieverService/Inspect',
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.InspectRequest.SerializeToString,
-            lookalike_dot_internal_dot_v1_dot_retriever__pb2.InspectResponse.FromString,
+            '/lookalike_services.internal.v1.RetrieverService/Inspect',
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.InspectRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.InspectResponse.FromString,
             options,
             channel_credentials,
             insecure,

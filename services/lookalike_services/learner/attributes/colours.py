@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from numba import njit
 
-from lookalike_services.arrays import Mask, Pixels
+from lookalike_services.core.arrays import Mask, Pixels
 
 type Rgb = tuple[int, int, int]
 

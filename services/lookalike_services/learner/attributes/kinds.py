@@ -7,9 +7,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Floats, Mask, Pixels, Rows
-from lookalike_services.learner import measures
-from lookalike_services.learner.colours import Colour
+from lookalike_services.core.arrays import Floats, Mask, Pixels, Rows
+from lookalike_services.learner.attributes import measures
+from lookalike_services.learner.attributes.colours import Colour
 
 type Values = NDArray[np.float64]
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Floats, Mask, Pixels
-from lookalike_services.learner.colours import BASIC, Basic
+from lookalike_services.core.arrays import Floats, Mask, Pixels
+from lookalike_services.learner.attributes.colours import BASIC, Basic
 
 SIDE = 32
 # The pixels whose centres lie at least a fifth of the way from each border.

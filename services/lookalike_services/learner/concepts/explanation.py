@@ -5,16 +5,16 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from lookalike.internal.v1.records_pb2 import ConceptRecord, ExampleRecord
 from lookalike.v1.concepts_pb2 import ClassifyImageResponse, Concept, Mark, Measurement, Node
-from lookalike_services.arrays import Pixels
-from lookalike_services.learner.attributes import Values, colours_of, counted_pixels
-from lookalike_services.learner.colours import swatch
-from lookalike_services.learner.finding import images_in
-from lookalike_services.learner.gallery import Gallery
-from lookalike_services.learner.parser import parse_rules
-from lookalike_services.learner.rules import write_condition
-from lookalike_services.learner.tree import Branch, Leaf, Test, nodes, promise, walk
+from lookalike_services.core.arrays import Pixels
+from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ExampleRecord
+from lookalike_services.learner.attributes.colours import swatch
+from lookalike_services.learner.attributes.kinds import Values, colours_of, counted_pixels
+from lookalike_services.learner.concepts.ranking import images_in
+from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.rules.parser import parse_rules
+from lookalike_services.learner.rules.writer import write_condition
+from lookalike_services.learner.tree.decision_tree import Branch, Leaf, Test, nodes, promise, walk
 
 SHOWN_EXAMPLES = 6
 

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lookalike.internal.v1.learner_pb2 import Subject
-from lookalike.internal.v1.records_pb2 import ConceptRecord, ExampleRecord
 from lookalike.v1.concepts_pb2 import ATTRIBUTES_RESEMBLANCE, Concept, Mark
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.learner.gallery import Gallery
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.internal.v1.learner_pb2 import Subject
+from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ExampleRecord
+from lookalike_services.learner.image_cache import Gallery
 from lookalike_services.store.images import Entry, ImageStore
 
 NAMED_EXAMPLES = 5

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.internal.v1.records_pb2 import ConceptRecord
-from lookalike_services.arrays import Rows
-from lookalike_services.learner.attributes import Images
-from lookalike_services.learner.gallery import Gallery
-from lookalike_services.learner.parser import parse_rules
-from lookalike_services.learner.resemblance import log_odds
-from lookalike_services.learner.tree import CUT_OFF, Verdicts, judge
+from lookalike_services.core.arrays import Rows
+from lookalike_services.internal.v1.records_pb2 import ConceptRecord
+from lookalike_services.learner.attributes.kinds import Images
+from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.resemblance.model import log_odds
+from lookalike_services.learner.rules.parser import parse_rules
+from lookalike_services.learner.tree.decision_tree import CUT_OFF, Verdicts, judge
 
 
 class Ranking(NamedTuple):

@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from lookalike.internal.v1.records_pb2 import ConceptRecord
 from lookalike.v1 import concepts_pb2
-from lookalike_services.arrays import Mask, Rows
-from lookalike_services.fields import SUMMARY
-from lookalike_services.learner import induction
-from lookalike_services.learner.attributes import Images
-from lookalike_services.learner.gallery import Gallery
-from lookalike_services.learner.lessons import faulty
-from lookalike_services.learner.parser import parse_rules
-from lookalike_services.learner.resemblance import ResemblanceLearner, log_odds
-from lookalike_services.learner.rules import write_rules
-from lookalike_services.learner.tree import (
+from lookalike_services.core.arrays import Mask, Rows
+from lookalike_services.core.features import SUMMARY
+from lookalike_services.internal.v1.records_pb2 import ConceptRecord
+from lookalike_services.learner.attributes.kinds import Images
+from lookalike_services.learner.concepts.marks import faulty
+from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.resemblance.model import ResemblanceLearner, log_odds
+from lookalike_services.learner.rules.parser import parse_rules
+from lookalike_services.learner.rules.writer import write_rules
+from lookalike_services.learner.tree import induction
+from lookalike_services.learner.tree.decision_tree import (
     CUT_OFF,
     MOST_TESTS,
     Branch,

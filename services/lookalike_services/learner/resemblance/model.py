@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lookalike.internal.v1.records_pb2 import ConceptRecord, ResemblanceTerm
-from lookalike_services.arrays import Floats, Mask, Rows
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.learner.attributes import CHUNK
-from lookalike_services.learner.gallery import Gallery
-from lookalike_services.learner.regression import Line, Regression
+from lookalike_services.core.arrays import Floats, Mask, Rows
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ResemblanceTerm
+from lookalike_services.learner.attributes.kinds import CHUNK
+from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.resemblance.regression import Line, Regression
 from lookalike_services.vote.calibration import Calibration
 from lookalike_services.vote.weights import weights
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.arrays import Floats, Mask
+from lookalike_services.core.arrays import Floats, Mask
 
 RIDGE = 0.3
 SMOOTHNESS = 2.0

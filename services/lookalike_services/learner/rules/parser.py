@@ -3,7 +3,16 @@
 import re
 from dataclasses import replace
 
-from lookalike_services.learner.attributes import (
+from lookalike_services.learner.attributes.colours import (
+    BASIC,
+    EVERYDAY,
+    SKIN,
+    Basic,
+    Colour,
+    Everyday,
+    Shade,
+)
+from lookalike_services.learner.attributes.kinds import (
     Attribute,
     Mix,
     Named,
@@ -12,10 +21,17 @@ from lookalike_services.learner.attributes import (
     Resemblance,
     Shape,
 )
-from lookalike_services.learner.colours import BASIC, EVERYDAY, SKIN, Basic, Colour, Everyday, Shade
-from lookalike_services.learner.measures import OF_PICTURE, OF_REGION
-from lookalike_services.learner.tokens import Tokens
-from lookalike_services.learner.tree import DEEPEST, MOST_TESTS, Branch, Condition, Leaf, Test, Tree
+from lookalike_services.learner.attributes.measures import OF_PICTURE, OF_REGION
+from lookalike_services.learner.rules.tokens import Tokens
+from lookalike_services.learner.tree.decision_tree import (
+    DEEPEST,
+    MOST_TESTS,
+    Branch,
+    Condition,
+    Leaf,
+    Test,
+    Tree,
+)
 
 MOST_TERMS = 8
 # The bound that each phrase sets, and whether the test holds beyond it.

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from lookalike_services.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError
 
 # A comment starts with "# ", and a colour with "#" alone.
 _COMMENT = re.compile(r"#(\s.*|$)")

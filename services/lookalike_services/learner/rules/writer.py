@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from lookalike_services.learner.attributes import number
-from lookalike_services.learner.tree import Branch, Condition, Leaf, Test, Tree
+from lookalike_services.learner.attributes.kinds import number
+from lookalike_services.learner.tree.decision_tree import Branch, Condition, Leaf, Test, Tree
 
 INDENT = "    "
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lookalike_services.arrays import Rows
-from lookalike_services.learner.attributes import Attribute, Values
-from lookalike_services.learner.tree import Test
+from lookalike_services.core.arrays import Rows
+from lookalike_services.learner.attributes.kinds import Attribute, Values
+from lookalike_services.learner.tree.decision_tree import Test
 
 INTERVAL_ENDS = 32  # how many places are tried for each end
 

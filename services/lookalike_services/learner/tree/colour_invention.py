@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from lookalike_services.arrays import Pixels, Rows
-from lookalike_services.learner.attributes import Mix, Part, Proportion, Values
-from lookalike_services.learner.binarization import informativity
-from lookalike_services.learner.colours import Shade, is_similar, tolerances
-from lookalike_services.learner.measures import middle
+from lookalike_services.core.arrays import Pixels, Rows
+from lookalike_services.learner.attributes.colours import Shade, is_similar, tolerances
+from lookalike_services.learner.attributes.kinds import Mix, Part, Proportion, Values
+from lookalike_services.learner.attributes.measures import middle
+from lookalike_services.learner.tree.binarization import informativity
 
 SEEDS = 24  # pixels that are tried as new colours
 LARGEST_POPULATION = 256  # more examples make the criterion no smoother

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.arrays import Mask, Rows
-from lookalike_services.learner.attributes import Attribute, Images, Resemblance, Values
+from lookalike_services.core.arrays import Mask, Rows
+from lookalike_services.learner.attributes.kinds import Attribute, Images, Resemblance, Values
 
 CUT_OFF = 0.5  # the least probability of a match
 MOST_TESTS = 255

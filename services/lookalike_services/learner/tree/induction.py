@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike_services.arrays import Mask, Rows
-from lookalike_services.learner.attributes import (
+from lookalike_services.core.arrays import Mask, Rows
+from lookalike_services.learner.attributes.colours import BASIC, SKIN, Basic
+from lookalike_services.learner.attributes.kinds import (
     Images,
     Named,
     Part,
@@ -14,11 +15,16 @@ from lookalike_services.learner.attributes import (
     Shape,
     Values,
 )
-from lookalike_services.learner.binarization import Split, binarize, informativity
-from lookalike_services.learner.colours import BASIC, SKIN, Basic
-from lookalike_services.learner.invention import Inventor, blend, compose
-from lookalike_services.learner.measures import FOURIER, PLACEMENT, SHAPES, SIDE, TEXTURES
-from lookalike_services.learner.tree import DEEPEST, Branch, Leaf, Tree, decide
+from lookalike_services.learner.attributes.measures import (
+    FOURIER,
+    PLACEMENT,
+    SHAPES,
+    SIDE,
+    TEXTURES,
+)
+from lookalike_services.learner.tree.binarization import Split, binarize, informativity
+from lookalike_services.learner.tree.colour_invention import Inventor, blend, compose
+from lookalike_services.learner.tree.decision_tree import DEEPEST, Branch, Leaf, Tree, decide
 
 MAJORITY = 0.9
 LEAST_MINORITY = 1 / 3  # a rarer class is weighted up to this share

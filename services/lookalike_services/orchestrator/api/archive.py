@@ -5,16 +5,20 @@ from itertools import chain
 
 import grpc
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
 from lookalike.v1 import archive_pb2 as messages
 from lookalike.v1.archive_pb2 import ArchiveEntry
 from lookalike.v1.archive_pb2_grpc import ArchiveServiceServicer
-from lookalike_services import limits
-from lookalike_services.fields import all_fields
+from lookalike_services.core import limits
+from lookalike_services.core.features import all_fields
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
 from lookalike_services.orchestrator.backend import Backend
+from lookalike_services.orchestrator.image_messages import bare_image
+from lookalike_services.orchestrator.ingest.archive_import import (
+    ARCHIVE_FORMAT,
+    Restoration,
+    damaged,
+)
 from lookalike_services.orchestrator.paging import in_replies
-from lookalike_services.orchestrator.presenting import bare_image
-from lookalike_services.orchestrator.restoration import ARCHIVE_FORMAT, Restoration, damaged
 
 
 class Archives(ArchiveServiceServicer):

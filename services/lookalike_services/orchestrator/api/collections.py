@@ -6,14 +6,14 @@ from typing import Any
 
 import grpc
 
-from lookalike.internal.v1.extractor_pb2 import PrepareRequest
-from lookalike.internal.v1.records_pb2 import CollectionRecord
-from lookalike.internal.v1.retriever_pb2 import InspectRequest
 from lookalike.v1 import collections_pb2 as messages
 from lookalike.v1.collections_pb2_grpc import CollectionServiceServicer
-from lookalike_services.classifiers import PROFILES
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.fields import features_of
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.features import features_of
+from lookalike_services.core.registry import PROFILES
+from lookalike_services.internal.v1.extractor_pb2 import PrepareRequest
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.internal.v1.retriever_pb2 import InspectRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import check_name, check_profile, invalid
 from lookalike_services.orchestrator.paging import page_size

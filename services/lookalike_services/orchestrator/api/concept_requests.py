@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from lookalike.internal.v1.learner_pb2 import Subject
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ExampleRecord
 from lookalike.v1 import concepts_pb2 as messages
 from lookalike.v1.concepts_pb2 import Attributes, Lesson, Mark
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.fields import example_fields
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.core.features import example_fields
+from lookalike_services.internal.v1.learner_pb2 import Subject
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.checks import check_id, invalid, unknown_image
 

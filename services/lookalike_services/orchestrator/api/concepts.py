@@ -2,17 +2,17 @@
 
 import grpc
 
-from lookalike.internal.v1.learner_pb2 import ClassifyRequest, RankRequest, TeachRequest
-from lookalike.internal.v1.retriever_pb2 import SelectRequest
 from lookalike.v1 import concepts_pb2 as messages
 from lookalike.v1.concepts_pb2_grpc import ConceptServiceServicer
-from lookalike_services import limits
-from lookalike_services.errors import check_limit
+from lookalike_services.core import limits
+from lookalike_services.core.errors import check_limit
+from lookalike_services.internal.v1.learner_pb2 import ClassifyRequest, RankRequest, TeachRequest
+from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
+from lookalike_services.orchestrator.api.concept_requests import example_to_classify, subject_of
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import check_name, invalid
+from lookalike_services.orchestrator.image_messages import images_of
 from lookalike_services.orchestrator.paging import first_reply, offset_of, page_size
-from lookalike_services.orchestrator.presenting import images_of
-from lookalike_services.orchestrator.subjects import example_to_classify, subject_of
 
 
 class Concepts(ConceptServiceServicer):

@@ -4,9 +4,9 @@ import grpc
 
 from lookalike.v1 import folders_pb2 as messages
 from lookalike.v1.folders_pb2_grpc import FolderServiceServicer
-from lookalike_services import limits
-from lookalike_services.errors import check_limit
-from lookalike_services.orchestrator.checks import invalid
+from lookalike_services.core import limits
+from lookalike_services.core.errors import check_limit
+from lookalike_services.orchestrator.checks import check_folder
 from lookalike_services.store import Store
 
 
@@ -29,10 +29,3 @@ class Folders(FolderServiceServicer):
     ) -> messages.ListFoldersResponse:
         folders = self._collections.folders(self._collections.get(request.collection))
         return messages.ListFoldersResponse(folders=[folders[each] for each in sorted(folders)])
-
-
-def check_folder(folder: messages.Folder) -> None:
-    if not 1 <= len(folder.id.encode()) <= 64 or not folder.path:
-        raise invalid("a folder needs a path, and an id of 1 to 64 bytes")
-    check_limit("bytes in a folder's path", len(folder.path), limits.ID_BYTES)
-    check_limit("bytes in a prefix", len(folder.prefix.encode()), limits.KIB)

@@ -4,16 +4,16 @@ import threading
 
 import grpc
 
-from lookalike.internal.v1.retriever_pb2 import SelectRequest
 from lookalike.v1 import images_pb2 as messages
 from lookalike.v1.images_pb2_grpc import ImageServiceServicer
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.fields import THUMBNAIL
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.features import THUMBNAIL
+from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
 from lookalike_services.orchestrator.backend import Backend
-from lookalike_services.orchestrator.batch import Batch
 from lookalike_services.orchestrator.checks import unknown_image
+from lookalike_services.orchestrator.image_messages import images_of, page_of_images
+from lookalike_services.orchestrator.ingest.batch import Batch
 from lookalike_services.orchestrator.paging import page_size
-from lookalike_services.orchestrator.presenting import images_of, page_of_images
 from lookalike_services.runtime.server import THREADS
 
 

@@ -5,20 +5,20 @@ from itertools import islice
 
 import grpc
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
-from lookalike.internal.v1.retriever_pb2 import Place, SelectRequest, SurveyRequest
 from lookalike.v1 import search_pb2 as messages
 from lookalike.v1.search_pb2_grpc import SearchServiceServicer
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.fields import features_of
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.core.features import features_of
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.internal.v1.retriever_pb2 import Place, SelectRequest, SurveyRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import unknown_classifier
-from lookalike_services.orchestrator.duplicates import copies_of_image, groups_of_copies
+from lookalike_services.orchestrator.duplicates.groups import copies_of_image, groups_of_copies
+from lookalike_services.orchestrator.image_messages import images_of, page_of_images
 from lookalike_services.orchestrator.paging import first_reply, in_replies, offset_of, page_size
-from lookalike_services.orchestrator.presenting import images_of, page_of_images
-from lookalike_services.orchestrator.query import Query
-from lookalike_services.orchestrator.ranking import rank
+from lookalike_services.orchestrator.search.query import Query
+from lookalike_services.orchestrator.search.ranking import rank
 
 
 class Search(SearchServiceServicer):

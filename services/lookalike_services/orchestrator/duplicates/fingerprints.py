@@ -9,8 +9,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Floats, Mask, Pixels, Rows
-from lookalike_services.fingerprints import FINGERPRINT, LUMA_SIDE
+from lookalike_services.core.arrays import Floats, Mask, Pixels, Rows
+from lookalike_services.core.fingerprints import FINGERPRINT, LUMA_SIDE
 
 type Records = NDArray[np.void]
 
@@ -39,7 +39,7 @@ def are_copies(one: Pixels, others: Pixels) -> Mask:
     return _each_is_copy(_records(one), _records(others))
 
 
-def group(fingerprints: Pixels) -> list[Rows]:
+def group_copies(fingerprints: Pixels) -> list[Rows]:
     """The rows of each set of two or more copies, largest picture first, in O(n log n) time."""
     records = _records(fingerprints)
     if len(records) < 2:

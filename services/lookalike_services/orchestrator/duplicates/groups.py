@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
 from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.search_pb2 import VOTING_PLAIN, Duplicate, Example, SearchRequest
-from lookalike_services.arrays import Pixels
-from lookalike_services.fields import FACTS, FINGERPRINT
-from lookalike_services.orchestrator import copies
+from lookalike_services.core.arrays import Pixels
+from lookalike_services.core.features import FACTS, FINGERPRINT
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
 from lookalike_services.orchestrator.backend import Backend, original_of
-from lookalike_services.orchestrator.presenting import image_of
-from lookalike_services.orchestrator.query import Query
-from lookalike_services.orchestrator.ranking import rank
+from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group_copies
+from lookalike_services.orchestrator.image_messages import image_of
+from lookalike_services.orchestrator.search.query import Query
+from lookalike_services.orchestrator.search.ranking import rank
 from lookalike_services.store import Store
 from lookalike_services.store.images import Entry
 from lookalike_services.vote.rerank import POOL
@@ -43,7 +43,7 @@ def groups_of_copies(
             fingerprints[record.sha256] = content[FINGERPRINT]
 
     hashes = sorted(fingerprints)
-    alike = copies.group(_stacked([fingerprints[each] for each in hashes])) if hashes else []
+    alike = group_copies(_stacked([fingerprints[each] for each in hashes])) if hashes else []
     groups = [[hashes[row] for row in rows] for rows in alike]
     grouped = {each for group in groups for each in group}
     groups += [[each] for each in hashes if each not in grouped and len(by_hash[each]) > 1]
@@ -71,7 +71,7 @@ def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes)
         if not entries:
             return []
         others = _stacked([entry.content[FINGERPRINT] for entry in entries])
-        verdicts = copies.are_copies(_stacked([content[FINGERPRINT]])[0], others)
+        verdicts = are_copies(_stacked([content[FINGERPRINT]])[0], others)
         return [
             Member(collection, entry.id, entry.record)
             for entry, is_copy in zip(entries, verdicts, strict=True)

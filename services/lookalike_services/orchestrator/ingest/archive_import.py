@@ -7,14 +7,18 @@ from collections.abc import Iterable
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, Facts, ImageRecord
 from lookalike.v1.archive_pb2 import ArchiveEntry
-from lookalike_services import fingerprints, limits
-from lookalike_services.classifiers import CLASSIFIERS, PROFILES
-from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.fields import FINGERPRINT, SUMMARY, all_fields, features_of
+from lookalike_services.core import fingerprints, limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.core.features import FINGERPRINT, SUMMARY, all_fields, features_of
+from lookalike_services.core.registry import CLASSIFIERS, PROFILES
+from lookalike_services.internal.v1.records_pb2 import (
+    CollectionRecord,
+    ConceptRecord,
+    Facts,
+    ImageRecord,
+)
 from lookalike_services.orchestrator import checks
-from lookalike_services.orchestrator.folders import check_folder
 from lookalike_services.store import Store
 from lookalike_services.store.collections import name_taken, new_collection
 
@@ -68,7 +72,7 @@ class Restoration:
     def _put(self, entries: list[ArchiveEntry]) -> None:
         for entry in entries:
             if entry.HasField("folder"):
-                check_folder(entry.folder)
+                checks.check_folder(entry.folder)
                 self._store.collections.put_folder(self._collection, entry.folder)
             elif entry.HasField("concept"):
                 self._concepts[entry.concept.name] += entry.concept.data

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
-from lookalike.internal.v1.extractor_pb2 import Original
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.images_pb2 import File, ImageMove, ImageUpdate, NewImage, Result, Vector
-from lookalike_services import limits
-from lookalike_services.errors import Reason, ServiceError, check_limit
-from lookalike_services.fields import FACTS, all_fields
+from lookalike_services.core import limits
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.core.features import FACTS, all_fields
+from lookalike_services.internal.v1.extractor_pb2 import Original
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike_services.orchestrator import checks
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.store.images import Edit

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from lookalike.internal.v1 import retriever_pb2 as internal
-from lookalike.internal.v1.extractor_pb2 import EmbedTextRequest
-from lookalike.internal.v1.learner_pb2 import MatchRequest
-from lookalike.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike.v1.search_pb2 import Example, SearchRequest, Voting
-from lookalike_services import limits
-from lookalike_services.errors import check_limit
-from lookalike_services.fields import features_of, vector_fields
-from lookalike_services.metadata import metadata_of, value_of
+from lookalike_services.core import limits
+from lookalike_services.core.errors import check_limit
+from lookalike_services.core.features import features_of, vector_fields
+from lookalike_services.core.metadata import metadata_of, value_of
+from lookalike_services.internal.v1 import retriever_pb2 as internal
+from lookalike_services.internal.v1.extractor_pb2 import EmbedTextRequest
+from lookalike_services.internal.v1.learner_pb2 import MatchRequest
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike_services.orchestrator import checks
 from lookalike_services.orchestrator.backend import Backend, original_of
-from lookalike_services.orchestrator.electorate import WORDS_CLASSIFIER, Electorate
+from lookalike_services.orchestrator.search.weights import WORDS_CLASSIFIER, Electorate
 from lookalike_services.store.images import Entry
 
 

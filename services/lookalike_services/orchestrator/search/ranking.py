@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lookalike.internal.v1.retriever_pb2 import SearchRequest, SearchResponse
 from lookalike.v1.search_pb2 import VOTING_PAPER, VOTING_UNSPECIFIED, Hit
-from lookalike_services import limits
-from lookalike_services.arrays import Floats, Rows
-from lookalike_services.orchestrator.electorate import empty_collection
-from lookalike_services.orchestrator.query import Query
+from lookalike_services.core import limits
+from lookalike_services.core.arrays import Floats, Rows
+from lookalike_services.internal.v1.retriever_pb2 import SearchRequest, SearchResponse
 from lookalike_services.orchestrator.retrievers import Retrievers
+from lookalike_services.orchestrator.search.query import Query
+from lookalike_services.orchestrator.search.weights import empty_collection
 from lookalike_services.vote.rerank import POOL, rerank
 from lookalike_services.vote.tally import best_first, tally
 from lookalike_services.vote.weights import leaders

@@ -1,10 +1,10 @@
 """Which of a collection's classifiers vote on a query, and with what weights."""
 
-from lookalike.internal.v1.records_pb2 import CollectionRecord
 from lookalike.v1.search_pb2 import VOTING_PAPER, SearchRequest
-from lookalike_services.classifiers import PAPER
-from lookalike_services.errors import Reason, ServiceError
-from lookalike_services.fields import features_of
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.features import features_of
+from lookalike_services.core.registry import PAPER
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.orchestrator.checks import invalid
 from lookalike_services.vote.weights import group_of, weights
 

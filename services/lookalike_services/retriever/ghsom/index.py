@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.arrays import Floats, Mask, Rows
+from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.ghsom import search
+from lookalike_services.retriever.ghsom.leaf_storage import Shelves
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized, as_floats, distances, quantize
-from lookalike_services.retriever.ghsom.shelves import Shelves
 from lookalike_services.retriever.ghsom.training import train
 
 EVERY_ROW = np.empty(0, np.bool_)

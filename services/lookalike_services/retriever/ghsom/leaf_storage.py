@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Codes, Floats, Mask, Rows
+from lookalike_services.core.arrays import Codes, Floats, Mask, Rows
 from lookalike_services.retriever.ghsom.model import NONE, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_services.arrays import Codes, Floats
+from lookalike_services.core.arrays import Codes, Floats
 
 type Numbers = NDArray[np.int32]
 NONE = -1  # in place of the number of a map, unit, row or slot

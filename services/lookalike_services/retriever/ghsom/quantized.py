@@ -8,7 +8,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from lookalike_services.arrays import Codes, Floats, Rows
+from lookalike_services.core.arrays import Codes, Floats, Rows
 
 
 class Quantized(NamedTuple):

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from lookalike_services.arrays import Codes, Floats, Mask, Rows
+from lookalike_services.core.arrays import Codes, Floats, Mask, Rows
+from lookalike_services.retriever.ghsom.leaf_storage import Slots
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import dot, round_to_codes
-from lookalike_services.retriever.ghsom.shelves import Slots
 
 OPTIMISM = 1.2  # at 1, a unit promises what its own vectors gain on average
 VISITED = np.float32(-np.inf)

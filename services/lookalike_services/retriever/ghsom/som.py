@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lookalike_services.arrays import Codes, Floats, Rows
+from lookalike_services.core.arrays import Codes, Floats, Rows
 from lookalike_services.retriever.ghsom.quantized import Quantized, distances, dot, quantize
 
 

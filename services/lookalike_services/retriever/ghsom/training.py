@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.arrays import Floats, Mask, Rows
+from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.ghsom import som
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized, quantize

@@ -1,0 +1,1 @@
+"""The vocabulary that all services share. Nothing here does any I/O."""

@@ -1,0 +1,1 @@
+"""Reads image files into upright sRGB pixels."""

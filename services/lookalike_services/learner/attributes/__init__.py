@@ -1,0 +1,1 @@
+"""What a tree can measure on an image."""

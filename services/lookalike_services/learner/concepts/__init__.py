@@ -1,0 +1,1 @@
+"""A stored concept: its marks, its training, its matches and its explanations."""

@@ -1,0 +1,1 @@
+"""A learnt score of how much an image resembles the examples."""

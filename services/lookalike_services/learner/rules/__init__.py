@@ -1,0 +1,1 @@
+"""Trees as text that people read and write."""

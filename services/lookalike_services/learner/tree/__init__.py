@@ -1,0 +1,1 @@
+"""Demšar and Solina's decision trees: how they are grown, and how they invent colours."""

@@ -1,0 +1,1 @@
+"""One servicer for each public contract in `protos/lookalike/v1`."""

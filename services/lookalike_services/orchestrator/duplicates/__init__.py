@@ -1,0 +1,1 @@
+"""Finds the images that are copies of each other."""

@@ -1,0 +1,1 @@
+"""Writes images to the catalogue: in batches, or from an archive."""

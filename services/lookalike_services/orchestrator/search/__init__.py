@@ -1,0 +1,1 @@
+"""The path of a search. Start reading at `pipeline.py`."""
