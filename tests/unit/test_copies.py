@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 from lookalike_services.core.fingerprints import FINGERPRINT
 from lookalike_services.extractor.decode.reader import decode
 from lookalike_services.extractor.previews import fingerprint
-from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group
+from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group_copies
 from tests.pictures import picture
 
 
@@ -31,7 +31,7 @@ def page(*lines):
 
 
 def groups(*fingerprints):
-    return sorted(sorted(rows.tolist()) for rows in group(np.stack(fingerprints)))
+    return sorted(sorted(rows.tolist()) for rows in group_copies(np.stack(fingerprints)))
 
 
 def as_rows(records):
@@ -47,7 +47,7 @@ def test_resized_and_reencoded_copies_are_one_group_with_the_smallest_last(image
         saved(image, quality=40),
         saved(image, "WEBP", method=0),
     ]
-    (rows,) = group(np.stack(fingerprints))
+    (rows,) = group_copies(np.stack(fingerprints))
     assert rows.tolist() == [1, 2, 3, 4, 0]
 
 
@@ -118,7 +118,7 @@ def test_pages_with_other_words_stay_apart_at_other_sizes():
 
 def test_a_slow_fade_is_not_chained_into_one_group():
     fade = np.stack([saved(Image.blend(scene(4), scene(5), step / 200)) for step in range(40)])
-    found = group(fade)
+    found = group_copies(fade)
     assert len(found) > 1
     assert all(are_copies(fade[row], fade[rows]).all() for rows in found for row in rows)
 
@@ -136,5 +136,5 @@ def test_copies_are_found_among_thousands_of_blanks_and_of_similar_pictures():
 def test_nothing_to_compare():
     one = saved(scene(6))
     none = np.empty((0, len(one)), np.uint8)
-    assert group(none) == group(one[None]) == []
+    assert group_copies(none) == group_copies(one[None]) == []
     assert are_copies(one, none).tolist() == []

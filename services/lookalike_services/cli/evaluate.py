@@ -6,6 +6,7 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 
@@ -50,6 +51,9 @@ def evaluate(
     """Score each classifier and the vote. Images in one folder count as alike."""
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         raise click.BadParameter("name a .png, .svg or .pdf in a folder", param_hint="--plot")
+    if plot and not find_spec("matplotlib"):
+        message = "it needs matplotlib; install that, or Lookalike with its extra `plot`"
+        raise click.BadParameter(message, param_hint="--plot")
     with _temporary_collection(server, "classic" if paper_table else profile) as photos:
         with progress_bar("Indexing") as progress:
             for failure in photos.index(folder, progress=progress).failed:

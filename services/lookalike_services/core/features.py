@@ -1,4 +1,9 @@
-"""The fields of an image's content. Each is named NAME@VERSION, so versions never mix."""
+"""A collection's features, and the fields of an image's content that hold them.
+
+A *feature* is a vector made from an image, and a *classifier* is the GHSOM that votes with one.
+*Content* is all that was extracted from a file. Each of its fields is named NAME@VERSION, so
+versions never mix.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lookalike_services.core.arrays import Floats
-from lookalike_services.core.registry import CLASSIFIERS, Group, Scaling
+from lookalike_services.core.registry import FEATURES, Group, Scaling
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 
 FACTS = "facts@1"  # a serialized `Facts`
@@ -16,12 +21,12 @@ FINGERPRINT = "fingerprint@1"
 
 
 def vector_fields(collection: CollectionRecord) -> dict[str, str]:
-    """The field of each built-in classifier."""
+    """The field of each built-in feature."""
     return {name: f"{name}@{version}" for name, version in sorted(collection.versions.items())}
 
 
 class Feature(NamedTuple):
-    """The vectors that one of a collection's classifiers works on."""
+    """One kind of vector that a collection keeps of each image."""
 
     name: str
     field: str | None  # None if callers supply them
@@ -34,7 +39,7 @@ def features_of(collection: CollectionRecord) -> dict[str, Feature]:
     fields = vector_fields(collection)
     built_in = [
         Feature(name, fields[name], each.group, each.dimensions, each.scaling)
-        for name, each in CLASSIFIERS.items()
+        for name, each in FEATURES.items()
         if name in fields
     ]
     supplied = [
@@ -51,7 +56,7 @@ def all_fields(collection: CollectionRecord) -> list[str]:
 def example_features(collection: CollectionRecord) -> dict[str, Feature]:
     """Those that concepts learn from: all but the built-in ones of no weight."""
     features = features_of(collection).items()
-    return {name: each for name, each in features if not each.field or CLASSIFIERS[name].weight}
+    return {name: each for name, each in features if not each.field or FEATURES[name].weight}
 
 
 def example_fields(collection: CollectionRecord) -> list[str]:

@@ -1,4 +1,4 @@
-"""The registry of built-in classifiers, and the profiles that bundle them.
+"""The registry of built-in features, and the profiles that bundle them.
 
 Each name has a module in `extractor/features`. Raise `version` whenever its vectors change.
 """
@@ -12,7 +12,7 @@ Scaling = Literal["none", "centre", "whiten"]
 
 
 @dataclass(frozen=True)
-class Classifier:
+class BuiltInFeature:
     name: str
     group: Group
     dimensions: int
@@ -22,21 +22,21 @@ class Classifier:
     version: int = 1
 
 
-CLASSIFIERS = {
-    classifier.name: classifier
-    for classifier in (
-        Classifier("rgb32", "colour", 96, "whiten", 0, "classic"),
-        Classifier("hsv16", "colour", 48, "whiten", 0, "classic"),
-        Classifier("ycbcr32", "colour", 96, "whiten", 0, "classic"),
-        Classifier("hu", "shape", 7, "whiten", 0, "classic"),
-        Classifier("lbp", "texture", 54, "whiten", 7, "classic"),
-        Classifier("wavelet", "texture", 24, "whiten", 5, "classic"),
-        Classifier("hsv_joint", "colour", 256, "whiten", 25, "classic"),
-        Classifier("colour_covariance", "colour", 75, "whiten", 25, "classic"),
-        Classifier("texture_covariance", "texture", 133, "whiten", 30, "classic"),
-        Classifier("gradients", "shape", 160, "whiten", 8, "classic"),
-        Classifier("dinov2", "meaning", 384, "centre", 400, "visual"),
-        Classifier("siglip", "meaning", 768, "centre", 800, "text"),
+FEATURES = {
+    feature.name: feature
+    for feature in (
+        BuiltInFeature("rgb32", "colour", 96, "whiten", 0, "classic"),
+        BuiltInFeature("hsv16", "colour", 48, "whiten", 0, "classic"),
+        BuiltInFeature("ycbcr32", "colour", 96, "whiten", 0, "classic"),
+        BuiltInFeature("hu", "shape", 7, "whiten", 0, "classic"),
+        BuiltInFeature("lbp", "texture", 54, "whiten", 7, "classic"),
+        BuiltInFeature("wavelet", "texture", 24, "whiten", 5, "classic"),
+        BuiltInFeature("hsv_joint", "colour", 256, "whiten", 25, "classic"),
+        BuiltInFeature("colour_covariance", "colour", 75, "whiten", 25, "classic"),
+        BuiltInFeature("texture_covariance", "texture", 133, "whiten", 30, "classic"),
+        BuiltInFeature("gradients", "shape", 160, "whiten", 8, "classic"),
+        BuiltInFeature("dinov2", "meaning", 384, "centre", 400, "visual"),
+        BuiltInFeature("siglip", "meaning", 768, "centre", 800, "text"),
     )
 }
 
@@ -45,6 +45,6 @@ PAPER = ("rgb32", "hsv16", "ycbcr32", "hu", "lbp", "wavelet")
 PROFILES = ("vectors", "classic", "visual", "text")
 
 
-def in_profile(profile: str) -> list[Classifier]:
+def in_profile(profile: str) -> list[BuiltInFeature]:
     included = PROFILES[: PROFILES.index(profile) + 1]
-    return [classifier for classifier in CLASSIFIERS.values() if classifier.profile in included]
+    return [feature for feature in FEATURES.values() if feature.profile in included]

@@ -10,7 +10,7 @@ from prometheus_client import Counter
 
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.features import FACTS
-from lookalike_services.core.registry import CLASSIFIERS, in_profile
+from lookalike_services.core.registry import FEATURES, in_profile
 from lookalike_services.extractor import tasks
 from lookalike_services.extractor.cores import usable_cores
 from lookalike_services.extractor.versions import prepare_feature
@@ -95,7 +95,7 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
     def _check_versions(self, fields: Sequence[str]) -> None:
         for field in set(fields) - {FACTS, *tasks.PREVIEWS}:
             name, _, version = field.partition("@")
-            if name not in CLASSIFIERS or version != self._version(name):
+            if name not in FEATURES or version != self._version(name):
                 raise ServiceError(
                     Reason.MODEL_CHANGED,
                     f"the collection holds {field}, which this server does not make. Start it "

@@ -14,7 +14,7 @@ from typing import Any
 
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.logs import log
-from lookalike_services.runtime.startup import loading_for_good
+from lookalike_services.runtime.startup import gc_paused
 
 # Picklable. It takes the number of threads that it may use.
 type Task[Result] = Callable[[int], Result]
@@ -131,7 +131,7 @@ def _work(pipe: Connection, threads: int, niceness: int) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         # Warms up first, or a busy machine would keep the service from becoming ready.
-        with loading_for_good():
+        with gc_paused():
             pipe.send(_outcome(pipe.recv(), threads))
         os.nice(niceness)
         while True:

@@ -14,7 +14,7 @@ from lookalike_services.store.images import Entry
 _BLANK = np.zeros((3, SIDE, SIDE), np.uint8)
 
 
-class Gallery:
+class ImageCache:
     def __init__(self, collection: CollectionRecord) -> None:
         self.collection = collection
         self.fields = example_fields(collection)
@@ -48,16 +48,16 @@ class Gallery:
         self.changes += 1
         self.rows.release(ids)
 
-    def like_this(self, examples: list[ExampleRecord]) -> Gallery:
-        """A gallery of the same collection, with the examples in its rows from 0."""
-        gallery = Gallery(self.collection)
-        gallery.put(
+    def of_examples(self, examples: list[ExampleRecord]) -> ImageCache:
+        """A cache of the same collection, with the examples in its rows from 0."""
+        cache = ImageCache(self.collection)
+        cache.put(
             [
                 Entry(each.id, ImageRecord(vectors=each.vectors), dict(each.content))
                 for each in examples
             ]
         )
-        return gallery
+        return cache
 
     @property
     def summaries(self) -> Pixels:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def loading_for_good() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """What imports create lives until exit, so collecting it, now or then, only costs time."""
     gc.disable()
     try:

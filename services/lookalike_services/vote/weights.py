@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import get_args
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.registry import CLASSIFIERS, Group
+from lookalike_services.core.registry import FEATURES, Group
 
 GROUPS: tuple[str, ...] = get_args(Group)
 NEGLIGIBLE = 0.03  # of the heaviest weight: such a say costs time and changes nothing
@@ -15,7 +15,7 @@ LEADING = 0.25  # of it too: lighter classifiers only score what others propose
 
 def group_of(name: str) -> Group:
     """Vectors that the caller supplies count as meaning."""
-    return CLASSIFIERS[name].group if name in CLASSIFIERS else "meaning"
+    return FEATURES[name].group if name in FEATURES else "meaning"
 
 
 def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
@@ -46,7 +46,7 @@ def leaders(weights: Mapping[str, float]) -> dict[str, float]:
 
 
 def default_weight(name: str) -> float:
-    return CLASSIFIERS.get(name, CLASSIFIERS["dinov2"]).weight
+    return FEATURES.get(name, FEATURES["dinov2"]).weight
 
 
 def _members(choice: str, names: list[str]) -> dict[str, float]:

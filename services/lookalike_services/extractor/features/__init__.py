@@ -1,1 +1,1 @@
-"""One module for each classifier in `lookalike_services.core.registry`, named after it."""
+"""One module for each feature in `core/registry.py`, named after it, and two that they share."""

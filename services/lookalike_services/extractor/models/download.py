@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.registry import CLASSIFIERS
+from lookalike_services.core.registry import FEATURES
 
 WEIGHTS = "model.safetensors"
 
@@ -25,7 +25,7 @@ class Model:
         return (WEIGHTS, *self.other_files)
 
 
-# By classifier. Each has a module here, whose `build` writes its graphs.
+# By feature. Each has a module here, whose `build` writes its graphs.
 MODELS = {
     "dinov2": Model("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
     "siglip": Model(
@@ -61,7 +61,7 @@ def prepare(name: str, source: Path | None, cache: Path) -> str:
 
 
 def prepared_folder(name: str, digest: str, cache: Path) -> Path:
-    return cache / f"{name}-{CLASSIFIERS[name].version}-{digest}"
+    return cache / f"{name}-{FEATURES[name].version}-{digest}"
 
 
 def _recall(name: str, receipt: Path) -> str | None:

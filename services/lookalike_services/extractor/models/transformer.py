@@ -51,20 +51,20 @@ class Block:
     def apply(self, graph: Graph, tokens: Value, only: int | None = None) -> Value:
         """All the tokens after this block, or `only` one of them, at a sixth of the cost."""
         normed = graph.norm(tokens, self.attention_norm)
-        askers = normed
+        query_tokens = normed
         if only is not None:
-            tokens, askers = graph.row(tokens, only), graph.row(normed, only)
-        tokens = graph.op("Add", tokens, self._attend(graph, askers, normed))
+            tokens, query_tokens = graph.row(tokens, only), graph.row(normed, only)
+        tokens = graph.op("Add", tokens, self._attend(graph, query_tokens, normed))
         hidden = self._dense(graph, graph.norm(tokens, self.mlp_norm), self.mlp_hidden)
         hidden = graph.op("Gelu", hidden, approximate=self.gelu_approximation)
         return graph.op("Add", tokens, self._dense(graph, hidden, self.mlp_output))
 
-    def _attend(self, graph: Graph, askers: Value, tokens: Value) -> Value:
+    def _attend(self, graph: Graph, query_tokens: Value, tokens: Value) -> Value:
         def by_head(rows: Value, projection: Layer) -> Value:
             split = graph.op("Reshape", self._dense(graph, rows, projection), [0, -1, HEAD_WIDTH])
             return graph.op("Transpose", split, perm=[1, 0, 2])
 
-        queries, keys = by_head(askers, self.query), by_head(tokens, self.key)
+        queries, keys = by_head(query_tokens, self.query), by_head(tokens, self.key)
         logits = graph.op("FusedMatMul", queries, keys, transB=1, alpha=HEAD_WIDTH**-0.5)
         mixed = graph.op("MatMul", graph.op("Softmax", logits), by_head(tokens, self.value))
         joined = graph.op("Flatten", graph.op("Transpose", mixed, perm=[1, 0, 2]))

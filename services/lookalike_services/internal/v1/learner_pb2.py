@@ -26,31 +26,31 @@ from lookalike_services.internal.v1 import records_pb2 as lookalike__services_do
 from lookalike.v1 import concepts_pb2 as lookalike_dot_v1_dot_concepts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n,lookalike_services/internal/v1/learner.proto\x12\x1elookalike_services.internal.v1\x1a,lookalike_services/internal/v1/records.proto\x1a\x1blookalike/v1/concepts.proto\"\xc4\x01\n\x07Subject\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\x12$\n\x06lesson\x18\x03 \x01(\x0b\x32\x14.lookalike.v1.Lesson\x12<\n\x05\x66iles\x18\x04 \x03(\x0b\x32-.lookalike_services.internal.v1.ExampleRecord\"V\n\x0cTeachRequest\x12\x38\n\x07subject\x18\x01 \x01(\x0b\x32\'.lookalike_services.internal.v1.Subject\x12\x0c\n\x04save\x18\x02 \x01(\x08\"7\n\rTeachResponse\x12&\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x15.lookalike.v1.Concept\"\xcf\x01\n\x0bRankRequest\x12\x38\n\x07subject\x18\x01 \x01(\x0b\x32\'.lookalike_services.internal.v1.Subject\x12\x16\n\tonly_keys\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x1c\n\x0fmin_probability\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05start\x18\x04 \x01(\x03\x12\r\n\x05\x63ount\x18\x05 \x01(\x05\x12\x10\n\x08\x64oubtful\x18\x06 \x01(\x08\x42\x0c\n\n_only_keysB\x12\n\x10_min_probability\"C\n\x0cRankResponse\x12$\n\x07matches\x18\x01 \x03(\x0b\x32\x13.lookalike.v1.Match\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"e\n\x0cMatchRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\"\x1d\n\rMatchResponse\x12\x0c\n\x04keys\x18\x01 \x01(\x0c\"\x89\x01\n\x0f\x43lassifyRequest\x12\x38\n\x07subject\x18\x01 \x01(\x0b\x32\'.lookalike_services.internal.v1.Subject\x12<\n\x05image\x18\x02 \x01(\x0b\x32-.lookalike_services.internal.v1.ExampleRecord\"H\n\x10\x43lassifyResponse\x12\x34\n\x07verdict\x18\x01 \x01(\x0b\x32#.lookalike.v1.ClassifyImageResponse2\xae\x03\n\x0eLearnerService\x12\x64\n\x05Teach\x12,.lookalike_services.internal.v1.TeachRequest\x1a-.lookalike_services.internal.v1.TeachResponse\x12\x61\n\x04Rank\x12+.lookalike_services.internal.v1.RankRequest\x1a,.lookalike_services.internal.v1.RankResponse\x12\x64\n\x05Match\x12,.lookalike_services.internal.v1.MatchRequest\x1a-.lookalike_services.internal.v1.MatchResponse\x12m\n\x08\x43lassify\x12/.lookalike_services.internal.v1.ClassifyRequest\x1a\x30.lookalike_services.internal.v1.ClassifyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n,lookalike_services/internal/v1/learner.proto\x12\x1elookalike_services.internal.v1\x1a,lookalike_services/internal/v1/records.proto\x1a\x1blookalike/v1/concepts.proto\"\xc9\x01\n\x0c\x43onceptDraft\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\x12$\n\x06lesson\x18\x03 \x01(\x0b\x32\x14.lookalike.v1.Lesson\x12<\n\x05\x66iles\x18\x04 \x03(\x0b\x32-.lookalike_services.internal.v1.ExampleRecord\"Y\n\x0cTeachRequest\x12;\n\x05\x64raft\x18\x01 \x01(\x0b\x32,.lookalike_services.internal.v1.ConceptDraft\x12\x0c\n\x04save\x18\x02 \x01(\x08\"7\n\rTeachResponse\x12&\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x15.lookalike.v1.Concept\"\xd2\x01\n\x0bRankRequest\x12;\n\x05\x64raft\x18\x01 \x01(\x0b\x32,.lookalike_services.internal.v1.ConceptDraft\x12\x16\n\tonly_keys\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x1c\n\x0fmin_probability\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05start\x18\x04 \x01(\x03\x12\r\n\x05\x63ount\x18\x05 \x01(\x05\x12\x10\n\x08\x64oubtful\x18\x06 \x01(\x08\x42\x0c\n\n_only_keysB\x12\n\x10_min_probability\"C\n\x0cRankResponse\x12$\n\x07matches\x18\x01 \x03(\x0b\x32\x13.lookalike.v1.Match\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"e\n\x0cMatchRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x0f\n\x07\x63oncept\x18\x02 \x01(\t\"\x1d\n\rMatchResponse\x12\x0c\n\x04keys\x18\x01 \x01(\x0c\"\x8c\x01\n\x0f\x43lassifyRequest\x12;\n\x05\x64raft\x18\x01 \x01(\x0b\x32,.lookalike_services.internal.v1.ConceptDraft\x12<\n\x05image\x18\x02 \x01(\x0b\x32-.lookalike_services.internal.v1.ExampleRecord\"H\n\x10\x43lassifyResponse\x12\x34\n\x07verdict\x18\x01 \x01(\x0b\x32#.lookalike.v1.ClassifyImageResponse2\xae\x03\n\x0eLearnerService\x12\x64\n\x05Teach\x12,.lookalike_services.internal.v1.TeachRequest\x1a-.lookalike_services.internal.v1.TeachResponse\x12\x61\n\x04Rank\x12+.lookalike_services.internal.v1.RankRequest\x1a,.lookalike_services.internal.v1.RankResponse\x12\x64\n\x05Match\x12,.lookalike_services.internal.v1.MatchRequest\x1a-.lookalike_services.internal.v1.MatchResponse\x12m\n\x08\x43lassify\x12/.lookalike_services.internal.v1.ClassifyRequest\x1a\x30.lookalike_services.internal.v1.ClassifyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lookalike_services.internal.v1.learner_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SUBJECT']._serialized_start=156
-  _globals['_SUBJECT']._serialized_end=352
-  _globals['_TEACHREQUEST']._serialized_start=354
-  _globals['_TEACHREQUEST']._serialized_end=440
-  _globals['_TEACHRESPONSE']._serialized_start=442
-  _globals['_TEACHRESPONSE']._serialized_end=497
-  _globals['_RANKREQUEST']._serialized_start=500
-  _globals['_RANKREQUEST']._serialized_end=707
-  _globals['_RANKRESPONSE']._serialized_start=709
-  _globals['_RANKRESPONSE']._serialized_end=776
-  _globals['_MATCHREQUEST']._serialized_start=778
-  _globals['_MATCHREQUEST']._serialized_end=879
-  _globals['_MATCHRESPONSE']._serialized_start=881
-  _globals['_MATCHRESPONSE']._serialized_end=910
-  _globals['_CLASSIFYREQUEST']._serialized_start=913
-  _globals['_CLASSIFYREQUEST']._serialized_end=1050
-  _globals['_CLASSIFYRESPONSE']._serialized_start=1052
-  _globals['_CLASSIFYRESPONSE']._serialized_end=1124
-  _globals['_LEARNERSERVICE']._serialized_start=1127
-  _globals['_LEARNERSERVICE']._serialized_end=1557
+  _globals['_CONCEPTDRAFT']._serialized_start=156
+  _globals['_CONCEPTDRAFT']._serialized_end=357
+  _globals['_TEACHREQUEST']._serialized_start=359
+  _globals['_TEACHREQUEST']._serialized_end=448
+  _globals['_TEACHRESPONSE']._serialized_start=450
+  _globals['_TEACHRESPONSE']._serialized_end=505
+  _globals['_RANKREQUEST']._serialized_start=508
+  _globals['_RANKREQUEST']._serialized_end=718
+  _globals['_RANKRESPONSE']._serialized_start=720
+  _globals['_RANKRESPONSE']._serialized_end=787
+  _globals['_MATCHREQUEST']._serialized_start=789
+  _globals['_MATCHREQUEST']._serialized_end=890
+  _globals['_MATCHRESPONSE']._serialized_start=892
+  _globals['_MATCHRESPONSE']._serialized_end=921
+  _globals['_CLASSIFYREQUEST']._serialized_start=924
+  _globals['_CLASSIFYREQUEST']._serialized_end=1064
+  _globals['_CLASSIFYRESPONSE']._serialized_start=1066
+  _globals['_CLASSIFYRESPONSE']._serialized_end=1138
+  _globals['_LEARNERSERVICE']._serialized_start=1141
+  _globals['_LEARNERSERVICE']._serialized_end=1571
 # @@protoc_insertion_point(module_scope)

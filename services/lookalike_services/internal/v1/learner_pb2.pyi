@@ -21,7 +21,7 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
-class Subject(_message.Message):
+class ConceptDraft(_message.Message):
     """A stored concept, a lesson, or the one after the other."""
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -53,26 +53,26 @@ class Subject(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Subject: _TypeAlias = Subject  # noqa: Y015
+Global___ConceptDraft: _TypeAlias = ConceptDraft  # noqa: Y015
 
 @_typing.final
 class TeachRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    SUBJECT_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
     SAVE_FIELD_NUMBER: _builtins.int
     save: _builtins.bool
     @_builtins.property
-    def subject(self) -> Global___Subject: ...
+    def draft(self) -> Global___ConceptDraft: ...
     def __init__(
         self,
         *,
-        subject: Global___Subject | None = ...,
+        draft: Global___ConceptDraft | None = ...,
         save: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["subject", b"subject"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["save", b"save", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "save", b"save"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -102,7 +102,7 @@ Global___TeachResponse: _TypeAlias = TeachResponse  # noqa: Y015
 class RankRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    SUBJECT_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
     ONLY_KEYS_FIELD_NUMBER: _builtins.int
     MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
@@ -117,20 +117,20 @@ class RankRequest(_message.Message):
     doubtful: _builtins.bool
     """Instead of the best, the unmarked images nearest to the cut-off."""
     @_builtins.property
-    def subject(self) -> Global___Subject: ...
+    def draft(self) -> Global___ConceptDraft: ...
     def __init__(
         self,
         *,
-        subject: Global___Subject | None = ...,
+        draft: Global___ConceptDraft | None = ...,
         only_keys: _builtins.bytes | None = ...,
         min_probability: _builtins.float | None = ...,
         start: _builtins.int | None = ...,
         count: _builtins.int | None = ...,
         doubtful: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "min_probability", b"min_probability", "only_keys", b"only_keys", "subject", b"subject"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "draft", b"draft", "min_probability", b"min_probability", "only_keys", b"only_keys"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "count", b"count", "doubtful", b"doubtful", "min_probability", b"min_probability", "only_keys", b"only_keys", "start", b"start", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "count", b"count", "doubtful", b"doubtful", "draft", b"draft", "min_probability", b"min_probability", "only_keys", b"only_keys", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
     _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
@@ -216,21 +216,21 @@ Global___MatchResponse: _TypeAlias = MatchResponse  # noqa: Y015
 class ClassifyRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    SUBJECT_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
     IMAGE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def subject(self) -> Global___Subject: ...
+    def draft(self) -> Global___ConceptDraft: ...
     @_builtins.property
     def image(self) -> _records_pb2.ExampleRecord: ...
     def __init__(
         self,
         *,
-        subject: Global___Subject | None = ...,
+        draft: Global___ConceptDraft | None = ...,
         image: _records_pb2.ExampleRecord | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "subject", b"subject"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "image", b"image"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "image", b"image"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

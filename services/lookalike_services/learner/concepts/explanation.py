@@ -11,7 +11,7 @@ from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ExampleRec
 from lookalike_services.learner.attributes.colours import swatch
 from lookalike_services.learner.attributes.kinds import Values, colours_of, counted_pixels
 from lookalike_services.learner.concepts.ranking import images_in
-from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.rules.parser import parse_rules
 from lookalike_services.learner.rules.writer import write_condition
 from lookalike_services.learner.tree.decision_tree import Branch, Leaf, Test, nodes, promise, walk
@@ -19,14 +19,14 @@ from lookalike_services.learner.tree.decision_tree import Branch, Leaf, Test, no
 SHOWN_EXAMPLES = 6
 
 
-def describe(record: ConceptRecord, gallery: Gallery) -> Concept:
+def describe(record: ConceptRecord, cache: ImageCache) -> Concept:
     concept = Concept()
     concept.CopyFrom(record.facts)
     for example in record.examples:
         answer = Mark.ANSWER_YES if example.yes else Mark.ANSWER_NO
         concept.marks.add(id=example.id, answer=answer, outside=example.outside)
     yes = np.array([example.yes for example in record.examples], np.bool_)
-    images = images_in(gallery.like_this(list(record.examples)), record)
+    images = images_in(cache.of_examples(list(record.examples)), record)
     visits = walk(parse_rules(concept.rules), images, np.arange(len(yes)))
     for number, (tree, rows, _) in enumerate(visits):
         node = concept.nodes.add(
@@ -43,8 +43,10 @@ def describe(record: ConceptRecord, gallery: Gallery) -> Concept:
     return concept
 
 
-def explain(record: ConceptRecord, gallery: Gallery, image: ExampleRecord) -> ClassifyImageResponse:
-    images = images_in(gallery.like_this([image]), record)
+def explain(
+    record: ConceptRecord, cache: ImageCache, image: ExampleRecord
+) -> ClassifyImageResponse:
+    images = images_in(cache.of_examples([image]), record)
     verdict = ClassifyImageResponse()
     visits = walk(parse_rules(record.facts.rules), images, np.arange(1))
     for number, (tree, rows, decision) in enumerate(visits):

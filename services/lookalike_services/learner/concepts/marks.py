@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from lookalike.v1.concepts_pb2 import ATTRIBUTES_RESEMBLANCE, Concept, Mark
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
-from lookalike_services.internal.v1.learner_pb2 import Subject
+from lookalike_services.internal.v1.learner_pb2 import ConceptDraft
 from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ExampleRecord
-from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.store.images import Entry, ImageStore
 
 NAMED_EXAMPLES = 5
 
 
-def faulty(problem: str, names: Iterable[str] = ()) -> ServiceError:
+def invalid_examples(problem: str, names: Iterable[str] = ()) -> ServiceError:
     quoted = [repr(name) for name in sorted(names)]
     if (more := len(quoted) - NAMED_EXAMPLES) > 0:
         quoted[NAMED_EXAMPLES:] = [f"and {more:,} more"]
@@ -23,20 +23,22 @@ def faulty(problem: str, names: Iterable[str] = ()) -> ServiceError:
     )
 
 
-def after_lesson(
-    old: ConceptRecord, subject: Subject, images: ImageStore, gallery: Gallery
+def apply_lesson(
+    old: ConceptRecord, draft: ConceptDraft, images: ImageStore, cache: ImageCache
 ) -> ConceptRecord:
     """The concept's settings, written rules and examples. Its tree is yet to be learnt."""
-    lesson = subject.lesson
+    lesson = draft.lesson
     earlier = {} if lesson.start_over else {each.id: each for each in old.examples}
     ids = sorted({*earlier, *(mark.id for mark in lesson.marks)})
-    entries = images.entries(subject.collection, ids, gallery.fields)
+    entries = images.entries(draft.collection, ids, cache.fields)
     stored = {entry.id: entry for entry in entries}
 
     marks = [mark for mark in lesson.marks if mark.answer != Mark.ANSWER_FORGET]
     if unknown := {mark.id for mark in marks} - stored.keys() - earlier.keys():
-        raise faulty(f"the collection {subject.collection.name!r} lacks these examples", unknown)
-    new = [*subject.files, *(_marked(mark, stored, earlier) for mark in marks)]
+        raise invalid_examples(
+            f"the collection {draft.collection.name!r} lacks these examples", unknown
+        )
+    new = [*draft.files, *(_marked(mark, stored, earlier) for mark in marks)]
     _check_agreement(new)
 
     replaced = {mark.id for mark in lesson.marks} | {e.sha256.hex() for e in new if e.sha256}
@@ -52,7 +54,7 @@ def after_lesson(
     written = "" if lesson.start_over else old.written_rules
     return ConceptRecord(
         facts=Concept(
-            name=subject.concept,
+            name=draft.concept,
             attributes=lesson.attributes or old.facts.attributes or ATTRIBUTES_RESEMBLANCE,
             composed=lesson.composed if lesson.HasField("composed") else old.facts.composed,
         ),
@@ -84,4 +86,4 @@ def _check_agreement(examples: list[ExampleRecord]) -> None:
         answers[example.id].add(example.yes)
         answers[example.sha256 or example.id].add(example.yes)
     if torn := {e.id for e in examples if len(answers[e.id] | answers[e.sha256]) > 1}:
-        raise faulty("the same image is marked both yes and no", torn)
+        raise invalid_examples("the same image is marked both yes and no", torn)

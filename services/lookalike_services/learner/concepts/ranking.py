@@ -8,7 +8,7 @@ import numpy as np
 from lookalike_services.core.arrays import Rows
 from lookalike_services.internal.v1.records_pb2 import ConceptRecord
 from lookalike_services.learner.attributes.kinds import Images
-from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.resemblance.model import log_odds
 from lookalike_services.learner.rules.parser import parse_rules
 from lookalike_services.learner.tree.decision_tree import CUT_OFF, Verdicts, judge
@@ -28,13 +28,13 @@ class Ranking(NamedTuple):
         return np.array([row for row in chain(*pairs) if row is not None][:count], np.intp)
 
 
-def images_in(gallery: Gallery, concept: ConceptRecord) -> Images:
-    return Images(gallery.summaries, log_odds(concept, gallery, np.arange(len(gallery.rows.ids))))
+def images_in(cache: ImageCache, concept: ConceptRecord) -> Images:
+    return Images(cache.summaries, log_odds(concept, cache, np.arange(len(cache.rows.ids))))
 
 
-def rank(gallery: Gallery, concept: ConceptRecord) -> Ranking:
-    row_of = gallery.rows.row_of
+def rank(cache: ImageCache, concept: ConceptRecord) -> Ranking:
+    row_of = cache.rows.row_of
     rows = np.array([row_of[image_id] for image_id in sorted(row_of)], np.intp)
-    verdicts = judge(parse_rules(concept.facts.rules), images_in(gallery, concept), rows)
+    verdicts = judge(parse_rules(concept.facts.rules), images_in(cache, concept), rows)
     order = np.lexsort((-verdicts.fits[rows], -verdicts.probabilities[rows]))
     return Ranking(rows[order], verdicts)

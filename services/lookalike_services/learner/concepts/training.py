@@ -10,8 +10,8 @@ from lookalike_services.core.arrays import Mask, Rows
 from lookalike_services.core.features import SUMMARY
 from lookalike_services.internal.v1.records_pb2 import ConceptRecord
 from lookalike_services.learner.attributes.kinds import Images
-from lookalike_services.learner.concepts.marks import faulty
-from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.concepts.marks import invalid_examples
+from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.resemblance.model import ResemblanceLearner, log_odds
 from lookalike_services.learner.rules.parser import parse_rules
 from lookalike_services.learner.rules.writer import write_rules
@@ -48,17 +48,17 @@ ENOUGH_MARKS = 3  # to speak for a written leaf without stand-ins
 FOLDS = 5
 
 
-class Teacher:
-    def __init__(self, concept: ConceptRecord, gallery: Gallery) -> None:
+class ConceptTrainer:
+    def __init__(self, concept: ConceptRecord, cache: ImageCache) -> None:
         examples = list(concept.examples)
         self._concept = concept
-        self._gallery = gallery
-        self._marks = gallery.like_this(examples)
+        self._cache = cache
+        self._marks = cache.of_examples(examples)
         self._yes = np.array([example.yes for example in examples], np.bool_)
-        self._unmarked = gallery.unmarked(examples)
+        self._unmarked = cache.unmarked(examples)
         # The marks are the first rows of what trees are grown on, and the sample the rest.
         self._sample = self._unmarked[:SAMPLE]
-        self._summaries = np.concatenate([self._marks.summaries, gallery.summaries[self._sample]])
+        self._summaries = np.concatenate([self._marks.summaries, cache.summaries[self._sample]])
         self._top: Tree | None = None
         if concept.written_rules:
             self._top = parse_rules(concept.written_rules)
@@ -88,19 +88,25 @@ class Teacher:
         if self._top is not None and not self._resembles:
             return
         if not self._yes.any():
-            raise faulty("a concept needs a yes example, or rules that do not ask for resemblance")
+            raise invalid_examples(
+                "a concept needs a yes example, or rules that do not ask for resemblance"
+            )
         if self._yes.all() and not len(self._unmarked):
-            raise faulty("give a no example, since the collection has no other image to tell from")
+            raise invalid_examples(
+                "give a no example, since the collection has no other image to tell from"
+            )
         blank = [example.id for example in self._concept.examples if SUMMARY not in example.content]
         if blank and self._top is None:
-            raise faulty("these attributes need pictures, and these examples have none", blank)
+            raise invalid_examples(
+                "these attributes need pictures, and these examples have none", blank
+            )
 
     def _images(self, known: Mask) -> tuple[ConceptRecord, Images]:
         if not self._resembles:
             return ConceptRecord(), Images(self._summaries)
         learnt = self._resemblance.learn(known)
         of_marks = log_odds(learnt, self._marks, np.arange(len(self._marks)))
-        of_sample = log_odds(learnt, self._gallery, self._sample)
+        of_sample = log_odds(learnt, self._cache, self._sample)
         return learnt, Images(self._summaries, np.concatenate([of_marks, of_sample]))
 
     def _grow(self, images: Images, known: Mask) -> Tree:
@@ -146,7 +152,7 @@ class Teacher:
 
     @cached_property
     def _resemblance(self) -> ResemblanceLearner:
-        return ResemblanceLearner(self._gallery, self._unmarked, self._marks, self._yes)
+        return ResemblanceLearner(self._cache, self._unmarked, self._marks, self._yes)
 
     @cached_property
     def _inducer(self) -> induction.Inducer:

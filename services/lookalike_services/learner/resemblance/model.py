@@ -6,7 +6,7 @@ from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ResemblanceTerm
 from lookalike_services.learner.attributes.kinds import CHUNK
-from lookalike_services.learner.image_cache import Gallery
+from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.resemblance.regression import Line, Regression
 from lookalike_services.vote.calibration import Calibration
 from lookalike_services.vote.weights import weights
@@ -17,7 +17,7 @@ CANDIDATES = 300  # the likeliest matches, among which the concept's border lies
 NO_VECTOR = -20.0  # the log odds of an image that lacks one
 
 
-def log_odds(concept: ConceptRecord, gallery: Gallery, rows: Rows) -> Floats:
+def log_odds(concept: ConceptRecord, cache: ImageCache, rows: Rows) -> Floats:
     """Depends on the concept and the image alone, so one from outside gets the same answer."""
     odds = np.full(len(rows), concept.bias, np.float32)
     for term in concept.terms:
@@ -26,24 +26,24 @@ def log_odds(concept: ConceptRecord, gallery: Gallery, rows: Rows) -> Floats:
         )
         calibration = Calibration(centre, damping.reshape(-1, len(centre)))
         for start in range(0, len(rows), CHUNK):
-            vectors = gallery.vectors(term.classifier, rows[start : start + CHUNK])
+            vectors = cache.vectors(term.classifier, rows[start : start + CHUNK])
             odds[start : start + CHUNK] += calibration.apply(vectors) @ direction
     return np.nan_to_num(odds, nan=NO_VECTOR)
 
 
-def is_outdated(concept: ConceptRecord, gallery: Gallery) -> bool:
+def is_outdated(concept: ConceptRecord, cache: ImageCache) -> bool:
     """Whether it was learnt from vectors that the collection no longer has."""
-    versions = gallery.collection.versions
+    versions = cache.collection.versions
     return any(
-        term.classifier not in gallery.features or term.version != versions.get(term.classifier, "")
+        term.classifier not in cache.features or term.version != versions.get(term.classifier, "")
         for term in concept.terms
     )
 
 
 class ResemblanceLearner:
-    def __init__(self, gallery: Gallery, unmarked: Rows, marks: Gallery, yes: Mask) -> None:
-        self._gallery = gallery
-        names = [name for name in gallery.features if gallery.all_have(name) & marks.all_have(name)]
+    def __init__(self, cache: ImageCache, unmarked: Rows, marks: ImageCache, yes: Mask) -> None:
+        self._cache = cache
+        names = [name for name in cache.features if cache.all_have(name) & marks.all_have(name)]
         if not names:
             message = "resemblance needs a classifier whose vector all images and examples have"
             raise ServiceError(Reason.INVALID_EXAMPLES, message)
@@ -51,19 +51,19 @@ class ResemblanceLearner:
         marked = np.arange(len(marks))
         self._calibrations = {}
         for name in self._weights:
-            sample = gallery.vectors(name, unmarked[:CALIBRATION_SAMPLE])
+            sample = cache.vectors(name, unmarked[:CALIBRATION_SAMPLE])
             if len(sample) < STRANGERS:
                 sample = np.vstack([sample, marks.vectors(name, marked)])
-            self._calibrations[name] = Calibration.fit(sample, gallery.features[name].scaling)
+            self._calibrations[name] = Calibration.fit(sample, cache.features[name].scaling)
 
         def regression(others: Rows, *, smooth: bool) -> Regression:
-            points = np.vstack([self._points(marks, marked), self._points(gallery, others)])
+            points = np.vstack([self._points(marks, marked), self._points(cache, others)])
             return Regression(points, yes, np.isin(others, unmarked[:STRANGERS]), smooth=smooth)
 
         others = unmarked
         if len(unmarked) > STRANGERS + CANDIDATES:
             first = regression(unmarked[:STRANGERS], smooth=False).fit(np.ones_like(yes))
-            odds = log_odds(self._stored(first), gallery, unmarked)
+            odds = log_odds(self._stored(first), cache, unmarked)
             chosen = np.union1d(np.argsort(-odds, kind="stable")[:CANDIDATES], range(STRANGERS))
             others = unmarked[chosen]
         self._regression = regression(others, smooth=True)
@@ -72,11 +72,11 @@ class ResemblanceLearner:
         """A record of the terms and the bias, from the marks that are `known`."""
         return self._stored(self._regression.fit(known))
 
-    def _points(self, gallery: Gallery, rows: Rows) -> Floats:
+    def _points(self, cache: ImageCache, rows: Rows) -> Floats:
         """Joined so that a dot product is the weighted sum of the classifiers' similarities."""
         return np.hstack(
             [
-                self._calibrations[name].apply(gallery.vectors(name, rows)) * weight**0.5
+                self._calibrations[name].apply(cache.vectors(name, rows)) * weight**0.5
                 for name, weight in self._weights.items()
             ]
         )
@@ -86,7 +86,7 @@ class ResemblanceLearner:
         terms = [
             ResemblanceTerm(
                 classifier=name,
-                version=self._gallery.collection.versions.get(name, ""),
+                version=self._cache.collection.versions.get(name, ""),
                 centre=_packed(self._calibrations[name].centre),
                 damping=_packed(self._calibrations[name].damping),
                 direction=_packed(direction * self._weights[name] ** 0.5),

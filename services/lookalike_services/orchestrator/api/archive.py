@@ -15,7 +15,7 @@ from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.image_messages import bare_image
 from lookalike_services.orchestrator.ingest.archive_import import (
     ARCHIVE_FORMAT,
-    Restoration,
+    ArchiveImport,
     damaged,
 )
 from lookalike_services.orchestrator.paging import in_replies
@@ -48,9 +48,9 @@ class Archives(ArchiveServiceServicer):
         if not opening[0].HasField("header"):
             raise damaged("it does not begin with a header")
         partitions = self._backend.settings.partitions
-        restoration = Restoration(self._store, opening[0].header, first.collection, partitions)
+        importing = ArchiveImport(self._store, opening[0].header, first.collection, partitions)
         try:
-            collection = restoration.run(chain([opening[1:]], batches), replace=first.replace)
+            collection = importing.run(chain([opening[1:]], batches), replace=first.replace)
         except grpc.RpcError:  # the caller has gone, which is no fault of this server
             raise damaged("it is cut off") from None
         self._backend.train(collection)

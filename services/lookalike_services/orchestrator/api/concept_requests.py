@@ -7,7 +7,7 @@ from lookalike.v1.concepts_pb2 import Attributes, Lesson, Mark
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.core.features import example_fields
-from lookalike_services.internal.v1.learner_pb2 import Subject
+from lookalike_services.internal.v1.learner_pb2 import ConceptDraft
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.checks import check_id, invalid, unknown_image
@@ -21,27 +21,27 @@ type Request = (
 )
 
 
-def subject_of(backend: Backend, request: Request) -> Subject:
+def draft_of(backend: Backend, request: Request) -> ConceptDraft:
     collection = backend.store.collections.get(request.collection)
-    subject = Subject(collection=collection, concept=request.concept)
+    draft = ConceptDraft(collection=collection, concept=request.concept)
     if isinstance(request, messages.TeachConceptRequest):
         lesson = request.lesson
     elif request.HasField("draft"):
         lesson = request.draft
     else:
-        return subject
+        return draft
     _check(lesson)
     files = [mark for mark in lesson.marks if mark.data and mark.answer != Mark.ANSWER_FORGET]
-    subject.files.extend(_extracted(backend, collection, files))
+    draft.files.extend(_extracted(backend, collection, files))
     marks = [
         Mark(id=original_of(mark.data).sha256.hex() if mark.data else mark.id, answer=mark.answer)
         for mark in lesson.marks
         if not mark.data or mark.answer == Mark.ANSWER_FORGET
     ]
     lesson.ClearField("marks")
-    subject.lesson.CopyFrom(lesson)
-    subject.lesson.marks.extend(marks)
-    return subject
+    draft.lesson.CopyFrom(lesson)
+    draft.lesson.marks.extend(marks)
+    return draft
 
 
 def example_to_classify(

@@ -8,7 +8,7 @@ from lookalike_services.core import limits
 from lookalike_services.core.errors import check_limit
 from lookalike_services.internal.v1.learner_pb2 import ClassifyRequest, RankRequest, TeachRequest
 from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
-from lookalike_services.orchestrator.api.concept_requests import example_to_classify, subject_of
+from lookalike_services.orchestrator.api.concept_requests import draft_of, example_to_classify
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import check_name, invalid
 from lookalike_services.orchestrator.image_messages import images_of
@@ -25,14 +25,14 @@ class Concepts(ConceptServiceServicer):
         self, request: messages.TeachConceptRequest, context: grpc.ServicerContext
     ) -> messages.TeachConceptResponse:
         check_name("concept", request.concept)
-        teach = TeachRequest(subject=subject_of(self._backend, request), save=True)
+        teach = TeachRequest(draft=draft_of(self._backend, request), save=True)
         concept = self._learner.call(self._learner.stub.Teach, teach).concept
         return messages.TeachConceptResponse(concept=concept)
 
     def GetConcept(
         self, request: messages.GetConceptRequest, context: grpc.ServicerContext
     ) -> messages.GetConceptResponse:
-        teach = TeachRequest(subject=subject_of(self._backend, request))
+        teach = TeachRequest(draft=draft_of(self._backend, request))
         concept = self._learner.call(self._learner.stub.Teach, teach).concept
         return messages.GetConceptResponse(concept=concept)
 
@@ -89,9 +89,9 @@ class Concepts(ConceptServiceServicer):
     def ClassifyImage(
         self, request: messages.ClassifyImageRequest, context: grpc.ServicerContext
     ) -> messages.ClassifyImageResponse:
-        subject = subject_of(self._backend, request)
-        image = example_to_classify(self._backend, subject.collection, request)
-        classify = ClassifyRequest(subject=subject, image=image)
+        draft = draft_of(self._backend, request)
+        image = example_to_classify(self._backend, draft.collection, request)
+        classify = ClassifyRequest(draft=draft, image=image)
         return self._learner.call(self._learner.stub.Classify, classify).verdict
 
     def _rank(
@@ -100,8 +100,8 @@ class Concepts(ConceptServiceServicer):
         rank: RankRequest,
     ) -> tuple[list[messages.Match], int, int]:
         """One reply's matches, how many places of the ranking they span, and its length."""
-        rank.subject.CopyFrom(subject_of(self._backend, asked))
-        collection = rank.subject.collection
+        rank.draft.CopyFrom(draft_of(self._backend, asked))
+        collection = rank.draft.collection
         if asked.where:
             selection = SelectRequest(collection=collection, where=asked.where, with_keys=True)
             rank.only_keys = self._backend.retrievers.select(selection).keys

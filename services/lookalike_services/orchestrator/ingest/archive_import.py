@@ -11,7 +11,7 @@ from lookalike.v1.archive_pb2 import ArchiveEntry
 from lookalike_services.core import fingerprints, limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.core.features import FINGERPRINT, SUMMARY, all_fields, features_of
-from lookalike_services.core.registry import CLASSIFIERS, PROFILES
+from lookalike_services.core.registry import FEATURES, PROFILES
 from lookalike_services.internal.v1.records_pb2 import (
     CollectionRecord,
     ConceptRecord,
@@ -30,7 +30,7 @@ def damaged(problem: str) -> ServiceError:
     return ServiceError(Reason.INVALID_ARCHIVE, f"the archive is damaged: {problem}")
 
 
-class Restoration:
+class ArchiveImport:
     def __init__(
         self, store: Store, header: ArchiveEntry.Header, name: str, partitions: int
     ) -> None:
@@ -136,12 +136,12 @@ def _check_header(header: ArchiveEntry.Header) -> None:
             f"the archive has format {header.format}, and this release reads up to "
             f"{ARCHIVE_FORMAT}; upgrade Lookalike",
         )
-    if unknown := set(header.versions).difference(CLASSIFIERS):
+    if unknown := set(header.versions).difference(FEATURES):
         message = f"the archive has the classifier {min(unknown)!r}; upgrade Lookalike"
         raise ServiceError(Reason.NEWER_FORMAT, message)
     sizes_fit = all(0 < size <= limits.VECTOR_DIMENSIONS for size in header.supplied.values())
     if header.format < 1 or header.profile not in PROFILES or not sizes_fit:
         raise damaged("its header makes no sense")
-    check_limit("supplied classifiers", len(header.supplied), limits.SUPPLIED_CLASSIFIERS)
+    check_limit("supplied classifiers", len(header.supplied), limits.SUPPLIED_FEATURES)
     for name in header.supplied:
         checks.check_supplied_name(name)

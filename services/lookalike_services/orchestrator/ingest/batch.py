@@ -139,9 +139,7 @@ class Batch:
     def _declare(self, name: str, dimensions: int) -> None:
         def declare(collection: CollectionRecord) -> None:
             collection.supplied.setdefault(name, dimensions)
-            check_limit(
-                "supplied classifiers", len(collection.supplied), limits.SUPPLIED_CLASSIFIERS
-            )
+            check_limit("supplied classifiers", len(collection.supplied), limits.SUPPLIED_FEATURES)
 
         self._collection = self._store.collections.update(self._collection, declare)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.ghsom import search
-from lookalike_services.retriever.ghsom.leaf_storage import Shelves
+from lookalike_services.retriever.ghsom.leaf_storage import LeafStorage
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized, as_floats, distances, quantize
 from lookalike_services.retriever.ghsom.training import train
@@ -30,33 +30,33 @@ class LeafIndex:
     def __init__(self, ghsom: Ghsom) -> None:
         self.ghsom = ghsom
         self._tree = search.Tree.of(ghsom)
-        self._shelves = Shelves(*ghsom.weights.shape)
+        self._storage = LeafStorage(*ghsom.weights.shape)
 
     def __len__(self) -> int:
-        return self._shelves.count
+        return self._storage.count
 
     def __contains__(self, row: int) -> bool:
-        return self._shelves.holds(row)
+        return self._storage.holds(row)
 
     def put(self, rows: Rows, vectors: Floats) -> None:
         """Add or replace rows. They can be found at once."""
         quantized = quantize(self._checked(vectors, len(rows)))
-        self._shelves.put(rows, quantized, search.find_leaves(self._tree, *quantized))
+        self._storage.put(rows, quantized, search.find_leaves(self._tree, *quantized))
 
     def remove(self, rows: Rows) -> None:
         """Rows that are not held are ignored."""
-        self._shelves.remove(rows)
+        self._storage.remove(rows)
 
     def codes(self, rows: Rows) -> Quantized:
-        slots, chosen = self._shelves.slots, self._shelves.locate(rows)
+        slots, chosen = self._storage.slots, self._storage.locate(rows)
         return Quantized(slots.codes[chosen], slots.scales[chosen])
 
     def similarities(self, query: Floats, rows: Rows) -> Floats:
-        return self._compare(query, self._shelves.locate(rows))
+        return self._compare(query, self._storage.locate(rows))
 
     def layers(self, rows: Rows) -> Numbers:
         """The layer of each row's leaf, LC in Eq. 1."""
-        return self.ghsom.layers[self._shelves.slots.leaves[self._shelves.locate(rows)]]
+        return self.ghsom.layers[self._storage.slots.leaves[self._storage.locate(rows)]]
 
     def nearest(
         self, query: Floats, count: int, allowed: Mask | None = None, *, effort: float = 1
@@ -66,17 +66,17 @@ class LeafIndex:
         `allowed` is indexed by row, and rows past its end are not allowed. More `effort` reads
         more leaves.
         """
-        held = self._shelves.count
+        held = self._storage.count
         candidates = held if allowed is None else min(held, int(np.count_nonzero(allowed)))
         count = min(count, candidates)
         if count <= 0:
             return np.empty(0, np.intp)
         # The rarer the filter, the more leaves a walk must read to meet enough allowed rows.
         if candidates <= ALWAYS_EXACT + 16 * math.sqrt(held):
-            return self._nearest_of(self._shelves.held(allowed), query, count)
+            return self._nearest_of(self._storage.held(allowed), query, count)
         return search.find_nearest(
             self._tree,
-            self._shelves.slots,
+            self._storage.slots,
             self._checked(query[None], 1),
             int(count),
             EVERY_ROW if allowed is None else np.require(allowed, np.bool_, ["C", "W"]),
@@ -113,18 +113,18 @@ class LeafIndex:
 
     def _below(self, unit: int) -> tuple[Rows, Floats]:
         """The rows below a unit, and their distances from its weight."""
-        chosen = self._shelves.in_leaves(np.fromiter(self.ghsom.leaves_below(unit), np.intp))
+        chosen = self._storage.in_leaves(np.fromiter(self.ghsom.leaves_below(unit), np.intp))
         weight = self.ghsom.weights[unit] * self.ghsom.scales[unit]
-        rows = self._shelves.slots.rows[chosen].astype(np.intp)
+        rows = self._storage.slots.rows[chosen].astype(np.intp)
         return rows, distances(self._compare(weight, chosen))
 
     def _nearest_of(self, chosen: Numbers, query: Floats, count: int) -> Rows:
         unlikeness = -self._compare(query, chosen)
         best = np.argpartition(unlikeness, min(count, len(chosen)) - 1)[:count]
-        return self._shelves.slots.rows[chosen[best[unlikeness[best].argsort()]]].astype(np.intp)
+        return self._storage.slots.rows[chosen[best[unlikeness[best].argsort()]]].astype(np.intp)
 
     def _compare(self, query: Floats, chosen: Numbers) -> Floats:
-        return search.compare(self._shelves.slots, chosen, self._checked(query[None], 1))
+        return search.compare(self._storage.slots, chosen, self._checked(query[None], 1))
 
     def _checked(self, vectors: Floats, count: int) -> Floats:
         """Kernels check no bounds, so a wrong shape must not reach them."""

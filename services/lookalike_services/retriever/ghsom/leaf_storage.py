@@ -24,7 +24,7 @@ class Slots(NamedTuple):
     heads: Numbers  # [units]: the first slot of each leaf, or NONE
 
 
-class Shelves:
+class LeafStorage:
     """New rows take the next unused slots, and removed ones leave holes.
 
     When slots run out or most are holes, a repack moves each leaf's rows side by side, so that
