@@ -174,4 +174,5 @@ def test_every_service_has_health_and_reflection(stack, role):
         health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
         reflection = ProtoReflectionDescriptorDatabase(grpc.intercept_channel(channel, WithKey()))
         assert health.status == health.SERVING
-        assert any(name.startswith("lookalike.") for name in reflection.get_services())
+        package = "lookalike.v1." if role == "orchestrator" else "lookalike_services.internal.v1."
+        assert any(name.startswith(package) for name in reflection.get_services())
