@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 
 from lookalike_services.core.errors import ServiceError
-from lookalike_services.extractor.cores import usable_cores
 from lookalike_services.extractor.workers import Workers
+from lookalike_services.runtime.resources import usable_cores
 from tests.stack import eventually
 
 

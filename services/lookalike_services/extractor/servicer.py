@@ -12,7 +12,6 @@ from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.features import FACTS
 from lookalike_services.core.registry import FEATURES, in_profile
 from lookalike_services.extractor import tasks
-from lookalike_services.extractor.cores import usable_cores
 from lookalike_services.extractor.versions import prepare_feature
 from lookalike_services.extractor.workers import Workers
 from lookalike_services.internal.v1 import extractor_pb2, extractor_pb2_grpc
@@ -25,6 +24,7 @@ from lookalike_services.internal.v1.extractor_pb2 import (
     PrepareRequest,
     PrepareResponse,
 )
+from lookalike_services.runtime.resources import usable_cores
 from lookalike_services.runtime.server import Endpoint
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store import Store
