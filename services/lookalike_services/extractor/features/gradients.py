@@ -1,10 +1,10 @@
 """Which way edges run in each part of the picture, on a coarse and a finer grid."""
 
 import cv2
-import numba
 import numpy as np
 
 from lookalike_services.core.arrays import Floats
+from lookalike_services.core.kernels import kernel
 from lookalike_services.extractor.decode.picture import Picture, resize
 from lookalike_services.extractor.features.histograms import hellinger
 
@@ -21,7 +21,7 @@ def extract(picture: Picture) -> Floats:
     return hellinger(np.concatenate([fine.ravel(), coarse.ravel()]))
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _sum_by_cell(magnitude: Floats, angle: Floats) -> Floats:
     """Each edge is shared between the two nearest directions; opposite ones count as the same."""
     sums = np.zeros((CELLS, CELLS, DIRECTIONS), np.float32)

@@ -1,9 +1,9 @@
 """One histogram over hue, saturation and value together, so that it counts actual colours."""
 
-import numba
 import numpy as np
 
 from lookalike_services.core.arrays import Floats, Pixels
+from lookalike_services.core.kernels import kernel
 from lookalike_services.extractor.decode.picture import Picture
 from lookalike_services.extractor.features.histograms import hellinger
 
@@ -15,7 +15,7 @@ def extract(picture: Picture) -> Floats:
     return hellinger(_count_colours(picture.hsv) ** (2 / 3))
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _count_colours(hsv: Pixels) -> Floats:
     """Each pixel is shared among the eight nearest bins, so a slight tint moves little weight."""
     counts = np.zeros((HUES + 1, SATURATIONS, VALUES), np.float32)

@@ -2,11 +2,11 @@
 
 from functools import cache
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Floats, Pixels
+from lookalike_services.core.kernels import kernel
 from lookalike_services.extractor.decode.picture import Picture
 from lookalike_services.extractor.features.histograms import hellinger
 
@@ -34,7 +34,7 @@ def _circle(neighbours: int, radius: int) -> tuple[NDArray[np.intp], Floats]:
     return corners.clip(max=radius).astype(np.intp), weights.astype(np.float32)
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _count_patterns(
     grey: Pixels, width: int, radius: int, corners: NDArray[np.intp], weights: Floats
 ) -> NDArray[np.intp]:
@@ -68,7 +68,7 @@ def _count_patterns(
     return counts
 
 
-@numba.njit(inline="always")
+@kernel(inline="always")
 def _count_bits(bits: np.uint32) -> np.uint32:
     bits = np.uint32(bits - (bits >> 1 & 0x55555555))
     bits = np.uint32((bits & 0x33333333) + (bits >> 2 & 0x33333333))

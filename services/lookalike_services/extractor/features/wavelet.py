@@ -1,9 +1,9 @@
 """The strength of horizontal, vertical and diagonal detail at four levels of a Haar transform."""
 
-import numba
 import numpy as np
 
 from lookalike_services.core.arrays import Floats
+from lookalike_services.core.kernels import kernel
 from lookalike_services.extractor.decode.picture import Picture
 
 LEVELS = 4
@@ -19,7 +19,7 @@ def extract(picture: Picture) -> Floats:
     return np.log1p(np.concatenate(strengths))
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _haar_step(image: Floats) -> tuple[Floats, Floats]:
     """Halves the image, leaving out an odd last row or column, and measures what was lost."""
     rows, columns = image.shape[0] // 2, image.shape[1] // 2

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from lookalike_services.core.arrays import Mask, Pixels
+from lookalike_services.core.kernels import kernel
 
 type Rgb = tuple[int, int, int]
 
@@ -99,7 +99,7 @@ def swatch(colour: Colour) -> str:
     return "#" + bytes(colour.rgb).hex()
 
 
-@njit(nogil=True, cache=True, inline="always")
+@kernel(inline="always")
 def tolerances(rgb):  # type: ignore[no-untyped-def]
     """Equations 1 and 2 in a form that needs no root or division for each pixel."""
     length = np.sqrt(rgb[0] ** 2 + rgb[1] ** 2 + rgb[2] ** 2)
@@ -110,7 +110,7 @@ def tolerances(rgb):  # type: ignore[no-untyped-def]
     return red, green, blue, darkest, np.float32((length + GREATEST_LUMINANCE_GAP) ** 2)
 
 
-@njit(nogil=True, cache=True, inline="always")
+@kernel(inline="always")
 def is_similar(image, pixel, bounds):  # type: ignore[no-untyped-def]
     """Whether a pixel of a (3, pixels) image satisfies equations 1 and 2."""
     red, green, blue = (
@@ -123,7 +123,7 @@ def is_similar(image, pixel, bounds):  # type: ignore[no-untyped-def]
     return (product * product >= square) & (square >= bounds[3]) & (square <= bounds[4])
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _mark_similar(planes: Pixels, rgb: Pixels, mask: Mask) -> None:
     bounds = tolerances(rgb)
     for number in range(len(planes)):
@@ -132,7 +132,7 @@ def _mark_similar(planes: Pixels, rgb: Pixels, mask: Mask) -> None:
             marks[pixel] = is_similar(image, pixel, bounds)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _nearest(planes: Pixels, palette: Pixels) -> Pixels:
     """Each pixel's nearest colour of the palette by Manhattan distance, the first in a tie."""
     nearest = np.zeros((len(planes), planes.shape[2], planes.shape[3]), np.uint8)

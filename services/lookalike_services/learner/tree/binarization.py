@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lookalike_services.core.arrays import Rows
+from lookalike_services.core.kernels import kernel
 from lookalike_services.learner.attributes.kinds import Attribute, Values
 from lookalike_services.learner.tree.decision_tree import Test
 
@@ -40,14 +40,14 @@ def binarize(attribute: Attribute, values: Values, weights: Values) -> Split | N
     return Split(gain, Test(attribute, high=low) if negated else Test(attribute, low=low))
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def informativity(values: Values, weights: Values) -> float:
     """Of the best threshold."""
     _, yes, no = _tally(values, weights)
     return _best_cut(yes, no)[0]
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _tally(values: Values, weights: Values) -> tuple[Values, Values, Values]:
     """The distinct values, and the weight of yes and of no before each and after the last."""
     levels, yes, no = np.empty(len(values)), np.zeros(len(values) + 1), np.zeros(len(values) + 1)
@@ -61,7 +61,7 @@ def _tally(values: Values, weights: Values) -> tuple[Values, Values, Values]:
     return levels[:count], yes[: count + 1], no[: count + 1]
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _information(yes: float, no: float) -> float:
     """The entropy of a population times its size."""
     if yes < 1e-9 or no < 1e-9:
@@ -69,7 +69,7 @@ def _information(yes: float, no: float) -> float:
     return -(yes * math.log(yes / (yes + no)) + no * math.log(no / (yes + no))) / math.log(2)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _gain(yes: Values, no: Values, start: int, stop: int) -> float:
     """ID3's information gain, from parting the values of an interval from the rest."""
     inside_yes, inside_no = yes[stop] - yes[start], no[stop] - no[start]
@@ -78,13 +78,13 @@ def _gain(yes: Values, no: Values, start: int, stop: int) -> float:
     return float((_information(yes[-1], no[-1]) - left) / (yes[-1] + no[-1]))
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _is_boundary(yes: Values, no: Values, cut: int) -> bool:
     """The best cut never lies between two values that have only examples of the same class."""
     return bool(yes[cut + 1] > yes[cut - 1] and no[cut + 1] > no[cut - 1])
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _best_cut(yes: Values, no: Values) -> tuple[float, int]:
     best, best_cut = 1e-9, 0
     for cut in range(1, len(yes) - 1):
@@ -94,13 +94,13 @@ def _best_cut(yes: Values, no: Values) -> tuple[float, int]:
     return best, best_cut
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _ends(yes: Values, no: Values) -> Rows:
     cuts = np.array([cut for cut in range(1, len(yes) - 1) if _is_boundary(yes, no, cut)])
     return cuts[:: 1 + len(cuts) // INTERVAL_ENDS].copy()
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _best_interval(yes: Values, no: Values, ends: Rows) -> tuple[float, int, int]:
     best = (0.0, 0, 0)
     for start in ends:

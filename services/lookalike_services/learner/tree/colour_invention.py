@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from lookalike_services.core.arrays import Pixels, Rows
+from lookalike_services.core.kernels import kernel
 from lookalike_services.learner.attributes.colours import Shade, is_similar, tolerances
 from lookalike_services.learner.attributes.kinds import Mix, Part, Proportion, Values
 from lookalike_services.learner.attributes.measures import middle
@@ -94,7 +94,7 @@ def blend(first: Part, measured: dict[Part, Values], weights: Values) -> Mix | N
     return Mix(terms) if len(terms) > 1 else None
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _merit(pixels: Pixels, weights: Values, rgb: Rows) -> float:
     bounds = tolerances(rgb)
     counts = np.empty(len(pixels))
@@ -106,7 +106,7 @@ def _merit(pixels: Pixels, weights: Values, rgb: Rows) -> float:
     return informativity(counts, weights)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _climb(pixels: Pixels, weights: Values, rgb: Rows) -> Rows:
     best = _merit(pixels, weights, rgb)
     for step in COLOUR_STEPS:

@@ -5,12 +5,12 @@ People delete files on this answer, so a doubtful pair counts as two pictures.
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Floats, Mask, Pixels, Rows
 from lookalike_services.core.fingerprints import FINGERPRINT, LUMA_SIDE
+from lookalike_services.core.kernels import kernel
 
 type Records = NDArray[np.void]
 
@@ -98,7 +98,7 @@ def _tree_keys(projections: Floats, random: np.random.Generator) -> tuple[Floats
     return values, nodes
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _link_neighbours(records: Records, order: Rows, parents: Rows) -> bool:
     """Unites the sets of copies that are close in `order`, and tells whether there were any.
 
@@ -116,7 +116,7 @@ def _link_neighbours(records: Records, order: Rows, parents: Rows) -> bool:
     return united
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _root(parents: Rows, row: int) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
@@ -124,7 +124,7 @@ def _root(parents: Rows, row: int) -> int:
     return row
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _gather_round_first(records: Records, rows: Rows) -> Mask:
     joined = np.zeros(len(rows), np.bool_)
     joined[0] = True
@@ -140,12 +140,12 @@ def _gather_round_first(records: Records, rows: Rows) -> Mask:
     return joined
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _each_is_copy(one: Records, others: Records) -> Mask:
     return np.array([_is_copy(one[0], other) for other in others], np.bool_)
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _is_copy(a: Any, b: Any) -> bool:
     if a.has_more_frames or b.has_more_frames:
         return False  # only their first frames are known
@@ -168,7 +168,7 @@ def _is_copy(a: Any, b: Any) -> bool:
     )
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _colours_agree(a: Pixels, b: Pixels, error: float) -> bool:
     """No cell has another colour, and the whole is not tinted, paler or more vivid."""
     one, other = np.abs(a - 128.0).mean(), np.abs(b - 128.0).mean()
@@ -179,7 +179,7 @@ def _colours_agree(a: Pixels, b: Pixels, error: float) -> bool:
     return bool(tint <= FLAT_ERROR and np.abs(difference).max() <= error)
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _wholes_agree(a: Any, b: Any) -> bool:
     """Keeps faint pictures apart, which could otherwise differ entirely within the errors."""
     contrast = min(_mean_and_spread(a.luma)[1], _mean_and_spread(b.luma)[1])
@@ -189,7 +189,7 @@ def _wholes_agree(a: Any, b: Any) -> bool:
     return abs(shift) <= FLAT_ERROR and spread <= CONTRAST_SHARE * contrast
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _mean_and_spread(levels: NDArray[np.integer]) -> tuple[float, float]:
     """In whole numbers, which vectorize, unlike Numba's own `std`."""
     total = squares = 0
@@ -200,7 +200,7 @@ def _mean_and_spread(levels: NDArray[np.integer]) -> tuple[float, float]:
     return mean, np.sqrt(squares / len(levels) - mean * mean)
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _cells_agree(a: Pixels, b: Pixels, error: float, drift: float) -> bool:
     for cell in range(len(a)):
         excess = abs(float(a[cell]) - float(b[cell])) - error
@@ -209,7 +209,7 @@ def _cells_agree(a: Pixels, b: Pixels, error: float, drift: float) -> bool:
     return True
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _step(luma: Pixels, cell: int) -> float:
     """From the darkest to the brightest of a cell and its neighbours."""
     row, column = divmod(cell, LUMA_SIDE)

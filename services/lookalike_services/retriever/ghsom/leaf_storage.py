@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Codes, Floats, Mask, Rows
+from lookalike_services.core.kernels import kernel
 from lookalike_services.retriever.ghsom.model import NONE, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized
 
@@ -112,7 +112,7 @@ def _empty_slots(capacity: int, units: int, dimensions: int) -> Slots:
     )
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _chain(slots: Slots, start: int, stop: int) -> None:
     for slot in range(stop - 1, start - 1, -1):
         leaf = slots.leaves[slot]
@@ -120,7 +120,7 @@ def _chain(slots: Slots, start: int, stop: int) -> None:
         slots.heads[leaf] = slot
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _follow_chains(slots: Slots, leaves: Rows) -> Numbers:
     found = []
     for leaf in leaves:

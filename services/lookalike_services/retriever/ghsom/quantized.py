@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from lookalike_services.core.arrays import Codes, Floats, Rows
+from lookalike_services.core.kernels import kernel
 
 
 class Quantized(NamedTuple):
@@ -44,7 +45,7 @@ def distances(similarities: Floats) -> Floats:
     return np.sqrt(squares)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def round_to_codes(vectors: Floats) -> tuple[Codes, Floats]:
     codes = np.empty(vectors.shape, np.int8)
     scales = np.empty(len(vectors), np.float32)

@@ -9,9 +9,9 @@ from heapq import heappop, heappush, heapreplace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lookalike_services.core.arrays import Codes, Floats, Mask, Rows
+from lookalike_services.core.kernels import kernel
 from lookalike_services.retriever.ghsom.leaf_storage import Slots
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import dot, round_to_codes
@@ -41,7 +41,7 @@ class Tree(NamedTuple):
         return cls(ghsom.first_units, ghsom.weights, ghsom.scales, ghsom.child_maps, bonuses)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def find_leaves(tree: Tree, codes: Codes, scales: Floats) -> Numbers:
     """The leaf that each vector falls into: the first that a search for it visits."""
     leaves = np.empty(len(codes), np.int32)
@@ -51,7 +51,7 @@ def find_leaves(tree: Tree, codes: Codes, scales: Floats) -> Numbers:
     return leaves
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def find_nearest(
     tree: Tree, slots: Slots, query: Floats, count: int, allowed: Mask, effort: float
 ) -> Rows:
@@ -77,7 +77,7 @@ def find_nearest(
     return _best_first(best)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def compare(slots: Slots, chosen: Numbers, query: Floats) -> Floats:
     """The similarity of the query to the vector in each chosen slot."""
     codes, scales = round_to_codes(query)
@@ -87,7 +87,7 @@ def compare(slots: Slots, chosen: Numbers, query: Floats) -> Floats:
     return similarities
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _patience(size: int, count: int, fruitful: float) -> float:
     """How many rows to read in vain before giving up.
 
@@ -96,7 +96,7 @@ def _patience(size: int, count: int, fruitful: float) -> float:
     return math.sqrt(size) + count + 5 * fruitful / math.sqrt(count)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _read_leaf(slots: Slots, leaf: int, codes: Codes, allowed: Mask, best: Best) -> tuple[int, int]:
     """Returns how many allowed rows the leaf has, and how many of them entered `best`."""
     read = improvements = 0
@@ -113,7 +113,7 @@ def _read_leaf(slots: Slots, leaf: int, codes: Codes, allowed: Mask, best: Best)
     return read, improvements
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _best_first(best: Best) -> Rows:
     while len(best) and best[0][1] == NONE:
         heappop(best)
@@ -123,13 +123,13 @@ def _best_first(best: Best) -> Rows:
     return rows
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _start() -> Frontier:
     """Layer 0: no real unit, whose child is the top map."""
     return [(np.float32(0), NONE, NONE)]
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _next_leaf(tree: Tree, codes: Codes, scale: float, promises: Floats, frontier: Frontier) -> int:
     """A unit's promise is the similarity to expect of the best leaf below it."""
     while len(frontier):
@@ -148,7 +148,7 @@ def _next_leaf(tree: Tree, codes: Codes, scale: float, promises: Floats, frontie
     return NONE
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _offer_best_unit(
     map_number: int, first_units: Numbers, promises: Floats, frontier: Frontier
 ) -> None:

@@ -8,9 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lookalike_services.core.arrays import Codes, Floats, Rows
+from lookalike_services.core.kernels import kernel
 from lookalike_services.retriever.ghsom.quantized import Quantized, distances, dot, quantize
 
 
@@ -99,7 +99,7 @@ def normalize(weights: Floats) -> Floats:
     return directions
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _compete(weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: Floats) -> None:
     for i in range(len(codes)):
         winner, highest = 0, np.float32(-np.inf)
@@ -110,7 +110,7 @@ def _compete(weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: 
         winners[i], best[i] = winner, highest
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _add_to_units(codes: Codes, scales: Floats, units: Rows, sums: Floats) -> None:
     for i in range(len(codes)):
         unit, scale = units[i], scales[i]
