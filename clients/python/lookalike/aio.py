@@ -3,8 +3,10 @@
 import asyncio
 import copy
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from typing import Any, Concatenate, Self
 
+from lookalike.cancellation import Cancellation
 from lookalike.client import Client
 from lookalike.collection import Collection
 
@@ -13,7 +15,12 @@ def _awaited[**Parameters, Result](
     method: Callable[Concatenate[Any, Parameters], Result],
 ) -> Callable[Concatenate[Any, Parameters], Awaitable[Result]]:
     async def call(self: Any, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        return await asyncio.to_thread(method, self.blocking, *args, **kwargs)
+        cancellation = Cancellation()
+        work = partial(method, self.blocking, *args, **kwargs)
+        try:
+            return await asyncio.to_thread(cancellation.run, work)
+        finally:
+            cancellation.cancel()
 
     call.__doc__ = method.__doc__
     return call
@@ -74,7 +81,7 @@ def _opening[**Parameters](
 
 
 class AsyncClient:
-    """Takes the arguments of `Client`. A call that is cancelled still runs to its end."""
+    """Takes the arguments of `Client`. Cancelling a task stops its call."""
 
     def __init__(self, server: str | None = None, **options: Any) -> None:
         self.blocking = Client(server, **options)

@@ -13,6 +13,7 @@ from typing import cast
 from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
+from lookalike.cancellation import invoke
 from lookalike.connection import Connection
 from lookalike.errors import LookalikeError
 from lookalike.files import MIB, FilePath, Progress, unreadable
@@ -67,7 +68,9 @@ def import_collection(
             yield request
 
     method = ArchiveServiceStub(connection.channel).ImportCollection
-    return connection.retry(lambda **options: method(requests(), **options), slow=True).collection
+    return connection.retry(
+        lambda **options: invoke(method, requests(), **options), slow=True
+    ).collection
 
 
 class _Counted:

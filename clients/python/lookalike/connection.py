@@ -12,6 +12,7 @@ from typing import Any
 
 import grpc
 
+from lookalike.cancellation import cancellable, invoke, stop_if_cancelled
 from lookalike.errors import LookalikeError
 from lookalike.files import IMAGE_BYTES, MIB, FilePath, read_file
 from lookalike.keys import default_key, is_loopback
@@ -68,7 +69,7 @@ class Connection:
         *,
         slow: bool = False,
     ) -> Reply:
-        return self.retry(lambda **options: method(request, **options), slow=slow)
+        return self.retry(lambda **options: invoke(method, request, **options), slow=slow)
 
     def stream[Request, Reply](
         self, method: grpc.UnaryStreamMultiCallable[Request, Reply], request: Request
@@ -76,7 +77,7 @@ class Connection:
         """Yields a call's replies. It is sent again only until the first has come."""
 
         def start(**options: Any) -> Iterator[Reply]:
-            replies = method(request, **options)
+            replies = cancellable(method(request, **options))
             return chain(list(islice(replies, 1)), replies)
 
         try:
@@ -101,6 +102,7 @@ class Connection:
         down_since = None
         pause = 0.05
         while True:
+            stop_if_cancelled()
             try:
                 reply = attempt(timeout=deadline - time.monotonic(), metadata=self._headers())
             except grpc.RpcError as error:
