@@ -1,14 +1,15 @@
 """Adding, reading, changing and deleting a collection's images."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from lookalike.connection import PAGE_ITEMS, Scope
 from lookalike.errors import Failure, LookalikeError
 from lookalike.files import ImageSource, read_file
-from lookalike.upload import BATCH_ITEMS, send_in_batches
+from lookalike.upload import BATCH_ITEMS, ID_BYTES, send_in_batches
 from lookalike.v1 import images_pb2 as pb
 from lookalike.v1.images_pb2_grpc import ImageServiceStub
 from lookalike.values import (
@@ -19,6 +20,7 @@ from lookalike.values import (
     from_value,
     to_conditions,
     to_metadata,
+    to_text,
     to_vectors,
 )
 
@@ -89,16 +91,7 @@ class ImageCalls(Scope):
 
     def add_many(self, images: Iterable[NewImage]) -> WriteReport:
         """Adds any number of images, in parallel. One that fails does not stop the rest."""
-        report = WriteReport()
-
-        def readable() -> Iterator[pb.NewImage]:
-            for image in images:
-                try:
-                    yield _new_image(image)
-                except LookalikeError as error:
-                    report.failed.append(Failure.of(image.id, error))
-
-        return _tally(send_in_batches(readable(), self._add), report)
+        return _write_many(images, _new_image, self._add)
 
     def update(
         self,
@@ -111,7 +104,8 @@ class ImageCalls(Scope):
         _check(self._update([_update(Update(id, metadata, vectors, remove_keys))]))
 
     def update_many(self, updates: Iterable[Update]) -> WriteReport:
-        return _tally(send_in_batches(map(_update, updates), self._update), WriteReport())
+        """Changes any number of images, in parallel. One that fails does not stop the rest."""
+        return _write_many(updates, _update, self._update)
 
     def move(self, id: str, new_id: str) -> None:
         """Gives an image a new id. It keeps its metadata and its marks in concepts."""
@@ -183,8 +177,8 @@ def failure_of(result: pb.Result) -> Failure:
 
 def _new_image(new: NewImage) -> pb.NewImage:
     return pb.NewImage(
-        id=new.id,
-        data=b"" if new.image is None else read_file(new.image),
+        id=_id(new.id),
+        data=_data(new.image),
         metadata=to_metadata(new.metadata),
         vectors=to_vectors(new.vectors),
     )
@@ -192,11 +186,33 @@ def _new_image(new: NewImage) -> pb.NewImage:
 
 def _update(update: Update) -> pb.ImageUpdate:
     return pb.ImageUpdate(
-        id=update.id,
+        id=_id(update.id),
         metadata=to_metadata(update.metadata),
         vectors=to_vectors(update.vectors),
-        remove_keys=as_list(update.remove_keys),
+        remove_keys=_keys(update.remove_keys),
     )
+
+
+def _id(id: object) -> str:
+    text = to_text("an id", id)
+    if (size := len(text.encode())) > ID_BYTES:
+        message = f"the id has {size:,} bytes, over the limit of {ID_BYTES:,}"
+        raise LookalikeError("LIMIT_EXCEEDED", message)
+    return text
+
+
+def _data(image: ImageSource | None) -> bytes:
+    try:
+        return b"" if image is None else read_file(image)
+    except (TypeError, ValueError) as error:
+        message = f"an image is a file's bytes or its path: {error}"
+        raise LookalikeError("INVALID_REQUEST", message) from None
+
+
+def _keys(keys: Iterable[str]) -> list[str]:
+    if not isinstance(keys, Iterable):
+        raise LookalikeError("INVALID_REQUEST", f"remove_keys is a list of keys, not {keys!r}")
+    return [to_text("a metadata key", key) for key in as_list(keys)]
 
 
 def _check(results: Iterable[pb.Result]) -> None:
@@ -205,10 +221,24 @@ def _check(results: Iterable[pb.Result]) -> None:
             raise LookalikeError(result.failure.reason, f"{result.id}: {result.failure.message}")
 
 
-def _tally(results: Iterable[pb.Result], report: WriteReport) -> WriteReport:
-    for result in results:
-        if result.HasField("failure"):
-            report.failed.append(failure_of(result))
-        else:
-            report.written += 1
+def _write_many[Item: (NewImage, Update), Write: (pb.NewImage, pb.ImageUpdate)](
+    items: Iterable[Item],
+    convert: Callable[[Item], Write],
+    send: Callable[[list[Write]], Iterable[pb.Result]],
+) -> WriteReport:
+    report = WriteReport()
+
+    def sendable() -> Iterator[Write]:
+        for item in items:
+            try:
+                yield convert(item)
+            except LookalikeError as error:
+                report.failed.append(Failure.of(str(item.id), error))
+
+    with closing(send_in_batches(sendable(), send)) as results:
+        for result in results:
+            if result.HasField("failure"):
+                report.failed.append(failure_of(result))
+            else:
+                report.written += 1
     return report

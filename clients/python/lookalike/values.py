@@ -1,11 +1,13 @@
 """Metadata, vectors and filters, between Python's values and the contract's."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from decimal import Decimal
 from numbers import Integral
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 from lookalike.errors import LookalikeError
 from lookalike.v1.images_pb2 import Vector
@@ -13,6 +15,7 @@ from lookalike.v1.metadata_pb2 import Condition, Value
 
 # Above it, a double no longer holds every integer.
 EXACT_INTEGERS = 2**53
+_VECTORS_USAGE = 'vectors map a name to a flat sequence of floats: {"mine": [0.1, 0.7]}'
 
 type Scalar = str | float | bool
 # Dates are stored as ISO text, which sorts in order of time.
@@ -50,22 +53,51 @@ type Test = Scalar | date | Collection[Scalar | date] | Range | Under | Not
 type Where = Mapping[str, Test] | Iterable[tuple[str, Test]]
 
 
+def to_text(what: str, text: object) -> str:
+    """Refuses what protobuf would, with an error that says which text it is."""
+    if not isinstance(text, str):
+        raise _invalid(f"{what} must be text, not the {type(text).__name__} {text!r}")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise _invalid(f"{what} is not valid Unicode: it holds {text[error.start]!a}") from None
+    return text
+
+
 def to_value(key: str, value: object) -> Value:
+    value = _plain(value)
     if isinstance(value, str):
-        return Value(text=value)
+        return Value(text=to_text(f"the value of metadata key {key!r}", value))
     if isinstance(value, bool):
         return Value(flag=value)
-    if isinstance(value, date):
+    # Pandas' NaT is a date that differs from itself.
+    if isinstance(value, date) and value == value:
         return Value(text=value.isoformat())
     if isinstance(value, Integral) and abs(int(value)) > EXACT_INTEGERS:
-        problem = f"{value} is too large to be stored exactly as a number; give it as text"
-    elif not isinstance(value, SupportsFloat):
+        problem = "this integer is too large to be stored exactly as a number; give it as text"
+    elif not isinstance(value, SupportsFloat) or isinstance(value, Collection):
         problem = f"a value is text, a number, a flag or a date, not {type(value).__name__}"
-    elif not math.isfinite(value):
-        problem = f"{value} is not a finite number"
     else:
-        return Value(number=float(value))
-    raise LookalikeError("INVALID_REQUEST", f"metadata key {key!r}: {problem}")
+        with suppress(TypeError, ValueError, OverflowError):
+            if math.isfinite(value):
+                return Value(number=float(value))
+        problem = f"{value} is not a finite number"
+    raise _invalid(f"metadata key {key!r}: {problem}")
+
+
+def _plain(value: Any) -> object:
+    """Python's own value for a scalar of NumPy or of a library like it, and for a Decimal."""
+    if isinstance(value, Decimal) and value.is_finite() and value.as_tuple().exponent == 0:
+        return int(value)
+    if getattr(value, "ndim", None) != 0:
+        return value
+    # NumPy would give both kinds of time as a count of nanoseconds.
+    match getattr(value.dtype, "kind", None):
+        case "M" if str(value) != "NaT":
+            return datetime.fromisoformat(str(value)) if "T" in str(value) else str(value)
+        case "m":
+            return value.astype("timedelta64[us]").tolist()
+    return value.tolist()
 
 
 def from_value(value: Value) -> Scalar:
@@ -76,24 +108,39 @@ def from_value(value: Value) -> Scalar:
 
 
 def to_metadata(metadata: Metadata | None) -> dict[str, Value]:
-    return {key: to_value(key, value) for key, value in (metadata or {}).items()}
+    pairs = _pairs(metadata, 'metadata maps keys to values: {"shop": "oslo"}')
+    return {to_text("a metadata key", key): to_value(key, value) for key, value in pairs}
 
 
 def to_vectors(vectors: Vectors | None) -> dict[str, Vector]:
-    try:
-        # Protobuf copies a list many times faster than it walks an array.
-        return {
-            name: Vector(values=values.tolist() if hasattr(values, "tolist") else values)
-            for name, values in (vectors or {}).items()
-        }
-    except AttributeError, TypeError:
-        message = 'vectors map a name to a flat sequence of floats: {"mine": [0.1, 0.7]}'
-        raise LookalikeError("INVALID_REQUEST", message) from None
+    pairs = _pairs(vectors, _VECTORS_USAGE)
+    return {to_text("a vector's name", name): _vector(values) for name, values in pairs}
+
+
+def _vector(values: Any) -> Vector:
+    if not isinstance(values, bytes | bytearray | Mapping | Set):
+        with suppress(TypeError, ValueError, OverflowError):
+            # Protobuf copies a list many times faster than it walks an array.
+            return Vector(values=values.tolist() if hasattr(values, "tolist") else values)
+    raise _invalid(_VECTORS_USAGE)
+
+
+def _pairs[Each](mapping: Mapping[str, Each] | None, usage: str) -> Iterable[tuple[str, Each]]:
+    """A row of a data frame has `items` too, though it is no Mapping."""
+    if mapping is None:
+        return ()
+    if not hasattr(mapping, "items"):
+        raise _invalid(usage)
+    return mapping.items()
+
+
+def _invalid(message: str) -> LookalikeError:
+    return LookalikeError("INVALID_REQUEST", message)
 
 
 def to_conditions(where: Where | None) -> list[Condition]:
     pairs = where.items() if isinstance(where, Mapping) else where or ()
-    return [_condition(key, test) for key, test in pairs]
+    return [_condition(to_text("a filter's key", key), test) for key, test in pairs]
 
 
 def _condition(key: str, test: Test) -> Condition:
@@ -108,7 +155,9 @@ def _condition(key: str, test: Test) -> Condition:
         bounds = {name: to_value(key, bound) for name, bound in given.items()}
         return Condition(key=key, range=Condition.Range(**bounds))
     if isinstance(test, Mapping):
-        message = f"filter on {key!r}: give a value, a set of values, Range, Under or Not"
-        raise LookalikeError("INVALID_REQUEST", message)
-    values = test if isinstance(test, Collection) and not isinstance(test, str | bytes) else [test]
+        raise _invalid(f"filter on {key!r}: give a value, a set of values, Range, Under or Not")
+    plain = _plain(test)
+    values = (
+        plain if isinstance(plain, Collection) and not isinstance(plain, str | bytes) else [plain]
+    )
     return Condition(key=key, any_of=Condition.AnyOf(values=[to_value(key, v) for v in values]))
