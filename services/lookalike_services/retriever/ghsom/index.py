@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike_services.core.arrays import Floats, Mask, Rows
-from lookalike_services.retriever.ghsom import search
+from lookalike_services.retriever.ghsom import best_first
 from lookalike_services.retriever.ghsom.leaf_storage import LeafStorage
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized, as_floats, distances, quantize
@@ -29,7 +29,7 @@ class LeafIndex:
 
     def __init__(self, ghsom: Ghsom) -> None:
         self.ghsom = ghsom
-        self._tree = search.Tree.of(ghsom)
+        self._tree = best_first.Tree.of(ghsom)
         self._storage = LeafStorage(*ghsom.weights.shape)
 
     def __len__(self) -> int:
@@ -41,7 +41,7 @@ class LeafIndex:
     def put(self, rows: Rows, vectors: Floats) -> None:
         """Add or replace rows. They can be found at once."""
         quantized = quantize(self._checked(vectors, len(rows)))
-        self._storage.put(rows, quantized, search.find_leaves(self._tree, *quantized))
+        self._storage.put(rows, quantized, best_first.find_leaves(self._tree, *quantized))
 
     def remove(self, rows: Rows) -> None:
         """Rows that are not held are ignored."""
@@ -74,7 +74,7 @@ class LeafIndex:
         # The rarer the filter, the more leaves a walk must read to meet enough allowed rows.
         if candidates <= ALWAYS_EXACT + 16 * math.sqrt(held):
             return self._nearest_of(self._storage.held(allowed), query, count)
-        return search.find_nearest(
+        return best_first.find_nearest(
             self._tree,
             self._storage.slots,
             self._checked(query[None], 1),
@@ -88,7 +88,7 @@ class LeafIndex:
 
         QE is a row's distance from the leaf's weight over 2, the greatest distance possible.
         """
-        (unit,) = search.find_leaves(self._tree, *quantize(self._checked(query[None], 1)))
+        (unit,) = best_first.find_leaves(self._tree, *quantize(self._checked(query[None], 1)))
         rows, errors = self._below(unit)
         return rows, np.minimum(errors / 2, 1), int(self.ghsom.layers[unit])
 
@@ -124,7 +124,7 @@ class LeafIndex:
         return self._storage.slots.rows[chosen[best[unlikeness[best].argsort()]]].astype(np.intp)
 
     def _compare(self, query: Floats, chosen: Numbers) -> Floats:
-        return search.compare(self._storage.slots, chosen, self._checked(query[None], 1))
+        return best_first.compare(self._storage.slots, chosen, self._checked(query[None], 1))
 
     def _checked(self, vectors: Floats, count: int) -> Floats:
         """Kernels check no bounds, so a wrong shape must not reach them."""
