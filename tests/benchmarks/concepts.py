@@ -8,7 +8,7 @@ from lookalike_services.cli.scoring import average_precision, label_of
 from lookalike_services.extractor.decode.reader import decode
 from lookalike_services.learner.attributes.kinds import Images
 from lookalike_services.learner.tree import induction
-from lookalike_services.learner.tree.decision_tree import CUT_OFF, MOST_TESTS, judge, tests
+from lookalike_services.learner.tree.decision_tree import CUT_OFF, MOST_TESTS, predict, tests
 from tests.benchmarks.measuring import fresh_stack, print_table
 from tests.benchmarks.photos import real_photos
 from tests.conftest import DATA
@@ -44,11 +44,11 @@ def faces_through_the_sdk(photos, ids, yes):
 def faces_in_process(files, yes):
     cells = [decode(file.read_bytes()).cells.round() for file in files]
     images = Images(np.array(cells, np.uint8).transpose(0, 3, 1, 2).copy())
-    for name, recipe in VARIANTS.items():
-        inducer, runs = induction.Inducer(images, recipe), []
+    for name, attributes in VARIANTS.items():
+        builder, runs = induction.TreeBuilder(images, attributes), []
         for learning, testing in splits(len(files)):
-            tree = inducer.grow(learning, yes[learning], 0, MOST_TESTS)
-            found = judge(tree, images, testing).probabilities[testing] >= CUT_OFF
+            tree = builder.grow(learning, yes[learning], 0, MOST_TESTS)
+            found = predict(tree, images, testing).probabilities[testing] >= CUT_OFF
             runs.append((100 * (found == yes[testing]).mean(), len(tests(tree))))
         yield name, *np.mean(runs, axis=0).tolist()
 

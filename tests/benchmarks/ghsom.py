@@ -20,8 +20,8 @@ def ghsom(vectors):
     """As the builders in `hnsw`."""
     index = LeafIndex(train(vectors[: sample_size(len(vectors))], len(vectors)))
     index.put(np.arange(len(vectors)), vectors)
-    shelves = index._storage
-    arrays = *shelves.slots, shelves._slot_of_row, *astuple(index.ghsom)
+    storage = index._storage
+    arrays = *storage.slots, storage._slot_of_row, *astuple(index.ghsom)
     size = sum(array.nbytes for array in arrays)
     return lambda query, effort: index.nearest(query, COUNT, effort=effort / 32), size
 

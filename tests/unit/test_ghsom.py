@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookalike_services.retriever.ghsom import NONE, Ghsom, LeafIndex, som, train
+from lookalike_services.retriever.ghsom import NONE, Ghsom, LeafIndex, train
+from lookalike_services.retriever.ghsom.growth import insert_line
 from lookalike_services.retriever.ghsom.quantized import quantize
 from lookalike_services.vote.calibration import unit
 
@@ -52,7 +53,7 @@ def test_a_smaller_tau2_grows_a_deeper_hierarchy():
 
 def test_a_map_grows_by_a_line_beside_its_worst_unit():
     grid = unit(np.array([[[0, 0, 1], [1, 0, 1]], [[0, 0.1, 1], [1, 0.1, 1]]]))
-    wider = som.grow(grid, errors=np.array([9, 1, 1, 1]))
+    wider = insert_line(grid, errors=np.array([9, 1, 1, 1]))
     assert wider.shape[:2] == (2, 3)
     assert wider[:, 1] == pytest.approx(unit(grid[:, 0] + grid[:, 1]))
 

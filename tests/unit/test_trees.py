@@ -29,13 +29,13 @@ def with_patches(count, yes, rgb=(40, 170, 200)):
     return Images(planes), np.arange(count) < yes
 
 
-def grown(images, yes, recipe, rows=None):
+def grown(images, yes, attributes, rows=None):
     rows = np.arange(len(yes)) if rows is None else rows
-    return induction.Inducer(images, recipe).grow(rows, yes[rows], 0, tree.MOST_TESTS)
+    return induction.TreeBuilder(images, attributes).grow(rows, yes[rows], 0, tree.MOST_TESTS)
 
 
 def matches(concept, images):
-    return tree.judge(concept, images, np.arange(len(images.summaries))).probabilities >= 0.5
+    return tree.predict(concept, images, np.arange(len(images.summaries))).probabilities >= 0.5
 
 
 def test_skin_is_equations_1_and_2():

@@ -1,4 +1,4 @@
-"""What the learner keeps of some images: their colour summaries and their weightier vectors."""
+"""What the learner keeps of some images: their colour summaries and the vectors that vote."""
 
 from collections.abc import Iterable
 

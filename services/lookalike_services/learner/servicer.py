@@ -67,21 +67,21 @@ class Learner(service.LearnerServiceServicer):
     ) -> messages.RankResponse:
         with self._caches.of(request.draft.collection).current() as cache:
             concept = self._concept(request.draft, cache)
-            ranked, verdicts = self._ranking(cache, concept)
+            ranked, predictions = self._ranking(cache, concept)
             if request.HasField("only_keys"):
                 ranked = ranked[cache.rows.among(request.only_keys)[ranked]]
             if request.doubtful:
                 unmarked = cache.is_unmarked(concept.examples)[ranked]
-                rows = Ranking(ranked[unmarked], verdicts).doubtful(request.count)
+                rows = Ranking(ranked[unmarked], predictions).doubtful(request.count)
             else:
                 least = request.min_probability if request.HasField("min_probability") else CUT_OFF
-                rows = Ranking(ranked, verdicts).at_least(least)
+                rows = Ranking(ranked, predictions).at_least(least)
             reply = messages.RankResponse(count=len(rows))
             for row in rows[request.start :][: request.count].tolist():
                 reply.matches.add(
                     image=Image(id=cache.rows.ids[row]),
-                    probability=verdicts.probabilities[row],
-                    leaf=verdicts.leaves[row],
+                    probability=predictions.probabilities[row],
+                    leaf=predictions.leaves[row],
                 )
             return reply
 

@@ -14,7 +14,14 @@ from lookalike_services.learner.concepts.ranking import images_in
 from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.rules.parser import parse_rules
 from lookalike_services.learner.rules.writer import write_condition
-from lookalike_services.learner.tree.decision_tree import Branch, Leaf, Test, nodes, promise, walk
+from lookalike_services.learner.tree.decision_tree import (
+    Branch,
+    Leaf,
+    Test,
+    mean_probability,
+    nodes,
+    walk,
+)
 
 SHOWN_EXAMPLES = 6
 
@@ -30,7 +37,7 @@ def describe(record: ConceptRecord, cache: ImageCache) -> Concept:
     visits = walk(parse_rules(concept.rules), images, np.arange(len(yes)))
     for number, (tree, rows, _) in enumerate(visits):
         node = concept.nodes.add(
-            probability=promise(tree),
+            probability=mean_probability(tree),
             yes_count=int(yes[rows].sum()),
             no_count=int((~yes[rows]).sum()),
             examples=rows[:SHOWN_EXAMPLES].tolist(),

@@ -1,4 +1,4 @@
-"""Applies a lesson to what a concept was taught before."""
+"""Merges a `Lesson`, the marks and rules of one call to teach, with those a concept has."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -85,5 +85,5 @@ def _check_agreement(examples: list[ExampleRecord]) -> None:
     for example in examples:
         answers[example.id].add(example.yes)
         answers[example.sha256 or example.id].add(example.yes)
-    if torn := {e.id for e in examples if len(answers[e.id] | answers[e.sha256]) > 1}:
-        raise invalid_examples("the same image is marked both yes and no", torn)
+    if conflicting := {e.id for e in examples if len(answers[e.id] | answers[e.sha256]) > 1}:
+        raise invalid_examples("the same image is marked both yes and no", conflicting)

@@ -11,15 +11,15 @@ from lookalike_services.learner.attributes.kinds import Images
 from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.resemblance.model import log_odds
 from lookalike_services.learner.rules.parser import parse_rules
-from lookalike_services.learner.tree.decision_tree import CUT_OFF, Verdicts, judge
+from lookalike_services.learner.tree.decision_tree import CUT_OFF, Predictions, predict
 
 
 class Ranking(NamedTuple):
     rows: Rows  # best first
-    verdicts: Verdicts  # by row
+    predictions: Predictions  # by row
 
     def at_least(self, probability: float) -> Rows:
-        return self.rows[self.verdicts.probabilities[self.rows] >= probability]
+        return self.rows[self.predictions.probabilities[self.rows] >= probability]
 
     def doubtful(self, count: int) -> Rows:
         """The last matches and the first that are none, by turns."""
@@ -35,6 +35,6 @@ def images_in(cache: ImageCache, concept: ConceptRecord) -> Images:
 def rank(cache: ImageCache, concept: ConceptRecord) -> Ranking:
     row_of = cache.rows.row_of
     rows = np.array([row_of[image_id] for image_id in sorted(row_of)], np.intp)
-    verdicts = judge(parse_rules(concept.facts.rules), images_in(cache, concept), rows)
-    order = np.lexsort((-verdicts.fits[rows], -verdicts.probabilities[rows]))
-    return Ranking(rows[order], verdicts)
+    predictions = predict(parse_rules(concept.facts.rules), images_in(cache, concept), rows)
+    order = np.lexsort((-predictions.fits[rows], -predictions.probabilities[rows]))
+    return Ranking(rows[order], predictions)

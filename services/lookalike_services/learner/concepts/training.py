@@ -1,4 +1,4 @@
-"""Learns a concept's tree from its examples, below any rules that it was told."""
+"""Learns a concept's tree from its examples, below any written rules."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -23,13 +23,13 @@ from lookalike_services.learner.tree.decision_tree import (
     Leaf,
     Tree,
     decide,
-    judge,
     nodes,
+    predict,
     tests,
     uses_resemblance,
 )
 
-RECIPES = {
+ATTRIBUTE_SETS = {
     concepts_pb2.ATTRIBUTES_MANUAL: induction.MANUAL,
     concepts_pb2.ATTRIBUTES_INVENTED: induction.INVENTED,
     concepts_pb2.ATTRIBUTES_READABLE: induction.READABLE,
@@ -79,7 +79,7 @@ class ConceptTrainer:
         facts.written = bool(concept.written_rules)
         facts.yes_count, facts.no_count = int(self._yes.sum()), int((~self._yes).sum())
         facts.size = sum(isinstance(node, Branch) for node in nodes(tree))
-        depths = judge(tree, images, np.arange(len(self._summaries))).depths
+        depths = predict(tree, images, np.arange(len(self._summaries))).depths
         facts.effective_size = depths.mean() if len(depths) else 0
         if validate and not as_written and facts.yes_count > 1:
             facts.accuracy = self._cross_validate()
@@ -111,7 +111,7 @@ class ConceptTrainer:
 
     def _grow(self, images: Images, known: Mask) -> Tree:
         top = self._top or Leaf(0)
-        self._room = MOST_TESTS - len(tests(top))
+        self._tests_left = MOST_TESTS - len(tests(top))
         needs_stand_ins = self._top is not None or self._yes[known].all()
         used = np.concatenate([known, np.full(len(self._sample), needs_stand_ins)])
         return self._refine(top, images, np.flatnonzero(used), 0)
@@ -132,8 +132,8 @@ class ConceptTrainer:
         if agreeing.sum() >= ENOUGH_MARKS and not self._resembles:
             stand_ins = stand_ins[:0]
         yes = np.concatenate([self._yes[marks], np.full(len(stand_ins), tree.matches)])
-        grown = self._inducer.grow(np.concatenate([marks, stand_ins]), yes, depth, self._room)
-        self._room -= len(tests(grown))
+        grown = self._builder.grow(np.concatenate([marks, stand_ins]), yes, depth, self._tests_left)
+        self._tests_left -= len(tests(grown))
         return grown
 
     def _cross_validate(self) -> float:
@@ -146,7 +146,7 @@ class ConceptTrainer:
         for fold in np.unique(folds):
             _, images = self._images(known := folds != fold)
             held_out = np.flatnonzero(~known)
-            probabilities = judge(self._grow(images, known), images, held_out).probabilities
+            probabilities = predict(self._grow(images, known), images, held_out).probabilities
             right += int(((probabilities[held_out] >= CUT_OFF) == self._yes[held_out]).sum())
         return right / len(folds)
 
@@ -155,10 +155,10 @@ class ConceptTrainer:
         return ResemblanceLearner(self._cache, self._unmarked, self._marks, self._yes)
 
     @cached_property
-    def _inducer(self) -> induction.Inducer:
+    def _builder(self) -> induction.TreeBuilder:
         facts = self._concept.facts
-        recipe = replace(RECIPES[facts.attributes], composed=facts.composed)
-        return induction.Inducer(Images(self._summaries), recipe)
+        attributes = replace(ATTRIBUTE_SETS[facts.attributes], composed=facts.composed)
+        return induction.TreeBuilder(Images(self._summaries), attributes)
 
 
 def _preface(classifiers: list[str]) -> str:

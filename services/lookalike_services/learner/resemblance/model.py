@@ -12,7 +12,7 @@ from lookalike_services.vote.calibration import Calibration
 from lookalike_services.vote.weights import weights
 
 CALIBRATION_SAMPLE = 512
-STRANGERS = 200
+BACKGROUND = 200
 CANDIDATES = 300  # the likeliest matches, among which the concept's border lies
 NO_VECTOR = -20.0  # the log odds of an image that lacks one
 
@@ -52,19 +52,19 @@ class ResemblanceLearner:
         self._calibrations = {}
         for name in self._weights:
             sample = cache.vectors(name, unmarked[:CALIBRATION_SAMPLE])
-            if len(sample) < STRANGERS:
+            if len(sample) < BACKGROUND:
                 sample = np.vstack([sample, marks.vectors(name, marked)])
             self._calibrations[name] = Calibration.fit(sample, cache.features[name].scaling)
 
         def regression(others: Rows, *, smooth: bool) -> Regression:
             points = np.vstack([self._points(marks, marked), self._points(cache, others)])
-            return Regression(points, yes, np.isin(others, unmarked[:STRANGERS]), smooth=smooth)
+            return Regression(points, yes, np.isin(others, unmarked[:BACKGROUND]), smooth=smooth)
 
         others = unmarked
-        if len(unmarked) > STRANGERS + CANDIDATES:
-            first = regression(unmarked[:STRANGERS], smooth=False).fit(np.ones_like(yes))
+        if len(unmarked) > BACKGROUND + CANDIDATES:
+            first = regression(unmarked[:BACKGROUND], smooth=False).fit(np.ones_like(yes))
             odds = log_odds(self._stored(first), cache, unmarked)
-            chosen = np.union1d(np.argsort(-odds, kind="stable")[:CANDIDATES], range(STRANGERS))
+            chosen = np.union1d(np.argsort(-odds, kind="stable")[:CANDIDATES], range(BACKGROUND))
             others = unmarked[chosen]
         self._regression = regression(others, smooth=True)
 

@@ -14,9 +14,9 @@ from lookalike_services.core.arrays import Floats, Mask
 RIDGE = 0.3
 SMOOTHNESS = 2.0
 NEIGHBOURS = 6
-STRANGER_WEIGHT = 0.05  # most random images are no examples, but not all
+BACKGROUND_WEIGHT = 0.05  # most random images are no examples, but not all
 # A misjudged mark weighs this much more in the next of these many rounds.
-INSISTENCE, ROUNDS = 4, 4
+BOOST, ROUNDS = 4, 4
 CUT = 0.47  # of the way from the other points' mean score to the yes marks'
 STEEPNESS = 6  # log odds over that whole way
 
@@ -29,11 +29,11 @@ class Line(NamedTuple):
 
 
 class Regression:
-    def __init__(self, points: Floats, yes: Mask, strangers: Mask, *, smooth: bool) -> None:
-        """The marks are the first points. `strangers` tells which of the others are random."""
+    def __init__(self, points: Floats, yes: Mask, background: Mask, *, smooth: bool) -> None:
+        """The marks are the first points. `background` tells which others were drawn at random."""
         self._points = points
         self._yes = yes
-        self._strangers = strangers
+        self._background = background
         self._kernel = points @ points.T + 1
         self._penalty = RIDGE * np.eye(len(points), dtype=np.float32)
         if smooth and len(points) > 2 * NEIGHBOURS:
@@ -41,8 +41,8 @@ class Regression:
 
     def fit(self, known: Mask) -> Line:
         """From the marks that are `known`."""
-        targets = np.concatenate([self._yes, np.zeros(len(self._strangers))], dtype=np.float32)
-        given = np.concatenate([known, STRANGER_WEIGHT * self._strangers], dtype=np.float32)
+        targets = np.concatenate([self._yes, np.zeros(len(self._background))], dtype=np.float32)
+        given = np.concatenate([known, BACKGROUND_WEIGHT * self._background], dtype=np.float32)
         weights = given.copy()
         for _ in range(ROUNDS):
             system = weights[:, None] * self._kernel + self._penalty
@@ -53,7 +53,7 @@ class Regression:
             misjudged = np.flatnonzero(known & ((scores[: len(known)] >= cut) != self._yes))
             if not len(misjudged):
                 break
-            weights[misjudged] *= INSISTENCE
+            weights[misjudged] *= BOOST
         scale = STEEPNESS / max(high - low, 1e-3)
         direction = np.asarray(scale * factors @ self._points, np.float32)
         return Line(direction, scale * (float(factors.sum()) - cut))

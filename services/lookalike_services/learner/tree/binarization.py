@@ -23,7 +23,7 @@ class Split(NamedTuple):
 
 def binarize(attribute: Attribute, values: Values, weights: Values) -> Split | None:
     """The most informative test, put so that it holds for the side with more yes examples."""
-    levels, yes, no = _tally(values, weights)
+    levels, yes, no = _cumulative_weights(values, weights)
     gain, cut = _best_cut(yes, no)
     if not cut:
         return None
@@ -43,12 +43,12 @@ def binarize(attribute: Attribute, values: Values, weights: Values) -> Split | N
 @kernel()
 def informativity(values: Values, weights: Values) -> float:
     """Of the best threshold."""
-    _, yes, no = _tally(values, weights)
+    _, yes, no = _cumulative_weights(values, weights)
     return _best_cut(yes, no)[0]
 
 
 @kernel()
-def _tally(values: Values, weights: Values) -> tuple[Values, Values, Values]:
+def _cumulative_weights(values: Values, weights: Values) -> tuple[Values, Values, Values]:
     """The distinct values, and the weight of yes and of no before each and after the last."""
     levels, yes, no = np.empty(len(values)), np.zeros(len(values) + 1), np.zeros(len(values) + 1)
     count = 0

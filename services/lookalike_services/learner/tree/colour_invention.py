@@ -1,4 +1,4 @@
-"""Section 3.1: colours, and sums of them, found by local optimization of informativity."""
+"""Colour invention (section 3.1): colours and sums of them, found by optimizing informativity."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ BITS_FOR_A_PART = 6  # about what it takes to name one, and so what it must tell
 _DIRECTIONS = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (2, 2, 2)])
 
 
-class Inventor:
+class ColourInventor:
     """Searches for the colours whose proportion in one part of the picture parts examples best."""
 
     def __init__(
@@ -41,11 +41,12 @@ class Inventor:
         examples = self._random.choice(len(odds), SEEDS, p=odds / odds.sum())
         seeds = self._pixels[examples, :, self._random.integers(self._pixels.shape[2], size=SEEDS)]
         seeds = np.unique(seeds.astype(np.intp), axis=0)
-        merits = [_merit(self._pixels, self._weights, seed) for seed in seeds]
-        return [self.optimize(seed) for seed in seeds[np.argsort(merits)[::-1][:count]]]
+        gains = [_informativity_of(self._pixels, self._weights, seed) for seed in seeds]
+        return [self.optimize(seed) for seed in seeds[np.argsort(gains)[::-1][:count]]]
 
     def optimize(self, start: Sequence[int]) -> Proportion:
-        red, green, blue = _climb(self._pixels, self._weights, np.array(start, np.intp)).tolist()
+        best = _hill_climb(self._pixels, self._weights, np.array(start, np.intp))
+        red, green, blue = best.tolist()
         return Proportion(Shade((red, green, blue)), self._in_middle)
 
 
@@ -95,7 +96,7 @@ def blend(first: Part, measured: dict[Part, Values], weights: Values) -> Mix | N
 
 
 @kernel()
-def _merit(pixels: Pixels, weights: Values, rgb: Rows) -> float:
+def _informativity_of(pixels: Pixels, weights: Values, rgb: Rows) -> float:
     bounds = tolerances(rgb)
     counts = np.empty(len(pixels))
     for example in range(len(pixels)):
@@ -107,8 +108,8 @@ def _merit(pixels: Pixels, weights: Values, rgb: Rows) -> float:
 
 
 @kernel()
-def _climb(pixels: Pixels, weights: Values, rgb: Rows) -> Rows:
-    best = _merit(pixels, weights, rgb)
+def _hill_climb(pixels: Pixels, weights: Values, rgb: Rows) -> Rows:
+    best = _informativity_of(pixels, weights, rgb)
     for step in COLOUR_STEPS:
         improved = True
         while improved:
@@ -116,8 +117,8 @@ def _climb(pixels: Pixels, weights: Values, rgb: Rows) -> Rows:
             for direction in _DIRECTIONS:
                 for sign in (1, -1):
                     neighbour = np.minimum(np.maximum(rgb + sign * step * direction, 0), 255)
-                    merit = _merit(pixels, weights, neighbour)
-                    if merit > best:
-                        best, rgb, improved = merit, neighbour, True
+                    gain = _informativity_of(pixels, weights, neighbour)
+                    if gain > best:
+                        best, rgb, improved = gain, neighbour, True
                         break
     return rgb

@@ -78,7 +78,7 @@ def uses_resemblance(tree: Tree) -> bool:
     return any(test.attribute == Resemblance() for test in tests(tree))
 
 
-def promise(tree: Tree) -> float:
+def mean_probability(tree: Tree) -> float:
     """The mean probability of its leaves."""
     return float(np.mean([node.probability for node in nodes(tree) if isinstance(node, Leaf)]))
 
@@ -125,7 +125,7 @@ def walk(tree: Tree, images: Images, rows: Rows) -> Iterator[Visit]:
             waiting += (node.otherwise, rows[~decision.holds]), (node.then, rows[decision.holds])
 
 
-class Verdicts(NamedTuple):
+class Predictions(NamedTuple):
     """One entry for each of the images, of which only the rows asked for mean anything."""
 
     leaves: Rows
@@ -134,17 +134,17 @@ class Verdicts(NamedTuple):
     depths: Rows
 
 
-def judge(tree: Tree, images: Images, rows: Rows) -> Verdicts:
+def predict(tree: Tree, images: Images, rows: Rows) -> Predictions:
     count = len(images.summaries)
-    verdicts = Verdicts(
+    predictions = Predictions(
         np.zeros(count, np.intp), np.zeros(count), np.zeros(count), np.zeros(count, np.intp)
     )
     for number, (node, arrived, decision) in enumerate(walk(tree, images, rows)):
         if isinstance(node, Leaf):
-            verdicts.leaves[arrived] = number
-            verdicts.probabilities[arrived] = node.probability
+            predictions.leaves[arrived] = number
+            predictions.probabilities[arrived] = node.probability
         elif decision:
-            towards = 1 if promise(node.then) >= promise(node.otherwise) else -1
-            verdicts.fits[arrived] += towards * decision.margins
-            verdicts.depths[arrived] += 1
-    return verdicts
+            towards = 1 if mean_probability(node.then) >= mean_probability(node.otherwise) else -1
+            predictions.fits[arrived] += towards * decision.margins
+            predictions.depths[arrived] += 1
+    return predictions

@@ -23,14 +23,14 @@ from lookalike_services.learner.attributes.measures import (
     TEXTURES,
 )
 from lookalike_services.learner.tree.binarization import Split, binarize, informativity
-from lookalike_services.learner.tree.colour_invention import Inventor, blend, compose
+from lookalike_services.learner.tree.colour_invention import ColourInventor, blend, compose
 from lookalike_services.learner.tree.decision_tree import DEEPEST, Branch, Leaf, Tree, decide
 
 MAJORITY = 0.9
 LEAST_MINORITY = 1 / 3  # a rarer class is weighted up to this share
 NEW_COLOURS = 2  # for each node and part of the picture
 # The share of its informativity that an attribute loses at the root, for each unit of its cost.
-THRIFT = 0.03
+COST_PENALTY = 0.03
 
 _BOTH = (False, True)
 _GENERAL: tuple[Part, ...] = (
@@ -41,7 +41,7 @@ _GENERAL: tuple[Part, ...] = (
 
 
 @dataclass(frozen=True)
-class Recipe:
+class AttributeSet:
     given: tuple[Part, ...] = ()
     places: tuple[bool, ...] = ()  # where colours are invented: in the middle or not
     inherited: int = 3  # how many of a node's best colours its children optimize further
@@ -50,15 +50,15 @@ class Recipe:
     blended: bool = False  # that colour is also weighed together with other attributes
 
 
-MANUAL = Recipe(
+MANUAL = AttributeSet(
     (
         *_GENERAL,
         *(Proportion(SKIN, middle) for middle in _BOTH),
         *(Shape(name, SKIN) for name in PLACEMENT | FOURIER),
     )
 )
-INVENTED = Recipe(_GENERAL, places=_BOTH)
-READABLE = Recipe(
+INVENTED = AttributeSet(_GENERAL, places=_BOTH)
+READABLE = AttributeSet(
     (
         *_GENERAL,
         Named("edge points", middle=True),
@@ -70,19 +70,19 @@ READABLE = Recipe(
 )
 
 
-class Inducer:
+class TreeBuilder:
     """Grows trees from some of the same images, and measures each given attribute once."""
 
-    def __init__(self, images: Images, recipe: Recipe) -> None:
+    def __init__(self, images: Images, attributes: AttributeSet) -> None:
         self._images = images
-        self._recipe = recipe
+        self._attributes = attributes
         everything = np.arange(len(images.summaries))
-        self._given = {each: each.measure(images, everything) for each in recipe.given}
+        self._given = {each: each.measure(images, everything) for each in attributes.given}
 
-    def grow(self, rows: Rows, yes: Mask, depth: int, room: int) -> Tree:
-        """A subtree for this depth, with at most `room` tests."""
+    def grow(self, rows: Rows, yes: Mask, depth: int, tests_left: int) -> Tree:
+        """A subtree for this depth, with at most `tests_left` tests."""
         self._random = np.random.default_rng(0)
-        self._room = room
+        self._tests_left = tests_left
         return self._grow(rows, _weights(yes), depth, ())
 
     def _grow(
@@ -91,12 +91,12 @@ class Inducer:
         share = weights[weights > 0].sum() / np.abs(weights).sum()
         # Laplace's estimate, so that a leaf of few examples is less sure.
         leaf = Leaf(round(100 * (len(rows) * share + 1) / (len(rows) + 2)))
-        if max(share, 1 - share) > MAJORITY or self._room <= 0 or depth >= DEEPEST:
+        if max(share, 1 - share) > MAJORITY or self._tests_left <= 0 or depth >= DEEPEST:
             return leaf
         split, colours = self._choose(rows, weights, depth, inherited)
         if split is None:
             return leaf
-        self._room -= 1
+        self._tests_left -= 1
         condition = ((split.test,),)
         holds = decide(condition, self._images, rows).holds
         then, otherwise = (
@@ -117,26 +117,28 @@ class Inducer:
         measured |= invented.items()
         mixes = []
         if colours:
-            shapes = [Shape(name, colours[0].colour) for name in self._recipe.shapes]
+            shapes = [Shape(name, colours[0].colour) for name in self._attributes.shapes]
             measured |= {shape: shape.measure(self._images, rows) for shape in shapes}
-            if self._recipe.composed:
+            if self._attributes.composed:
                 mixes.append(compose(colours[0], invented, weights))
-            if self._recipe.blended:
+            if self._attributes.blended:
                 mixes.append(blend(colours[0], measured, weights))
         splits = [binarize(*item, weights) for item in measured.items()]
         splits += [binarize(mix, mix.measure(self._images, rows), weights) for mix in mixes if mix]
 
-        def worth(split: Split) -> float:
-            return split.informativity * (1 - THRIFT * split.test.attribute.cost / (1 + depth))
+        def penalized(split: Split) -> float:
+            penalty = COST_PENALTY * split.test.attribute.cost / (1 + depth)
+            return split.informativity * (1 - penalty)
 
-        return max(filter(None, splits), key=worth, default=None), colours[: self._recipe.inherited]
+        best = max(filter(None, splits), key=penalized, default=None)
+        return best, colours[: self._attributes.inherited]
 
     def _invent(
         self, rows: Rows, weights: Values, inherited: Sequence[Proportion]
     ) -> list[Proportion]:
         found = []
-        for place in self._recipe.places:
-            inventor = Inventor(self._images.summaries[rows], weights, place, self._random)
+        for place in self._attributes.places:
+            inventor = ColourInventor(self._images.summaries[rows], weights, place, self._random)
             found += [inventor.optimize(old.colour.rgb) for old in inherited if old.middle == place]
             found += inventor.invent(NEW_COLOURS)
         return found
@@ -146,7 +148,7 @@ def warm_up() -> None:
     """Compiles every kernel, or loads it from Numba's cache."""
     summaries = np.random.default_rng(0).integers(0, 256, (8, 3, SIDE, SIDE), np.uint8)
     rows = np.arange(len(summaries))
-    Inducer(Images(summaries), INVENTED).grow(rows, rows % 2 == 0, depth=0, room=1)
+    TreeBuilder(Images(summaries), INVENTED).grow(rows, rows % 2 == 0, depth=0, tests_left=1)
 
 
 def _weights(yes: Mask) -> Values:

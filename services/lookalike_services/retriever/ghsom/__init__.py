@@ -1,4 +1,7 @@
-"""The Growing Hierarchical Self-Organizing Map, and a nearest-neighbour index on its leaves."""
+"""The Growing Hierarchical Self-Organizing Map, and a nearest-neighbour index on its leaves.
+
+`growth.py` has the growth rule, `som.py` the learning rule, and `training.py` applies them.
+"""
 
 from lookalike_services.retriever.ghsom.index import LeafIndex, warm_up
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom

@@ -1,7 +1,8 @@
-"""The compiled walk through a GHSOM's leaves, most promising first.
+"""The default vote's walk through a GHSOM's leaves, likeliest first.
 
 Going down by the best unit of each map often misses the best leaf, so the walk keeps every unit
-that it has seen in a frontier, and always goes on from the most promising one in any map.
+that it has seen in a frontier, and always goes on from the one in any map whose best leaf it
+expects to be most similar to the query.
 """
 
 import math
@@ -16,11 +17,11 @@ from lookalike_services.retriever.ghsom.leaf_storage import Slots
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import dot, round_to_codes
 
-OPTIMISM = 1.2  # at 1, a unit promises what its own vectors gain on average
+GAIN_FACTOR = 1.2  # at 1, a query is expected to gain below a unit what its vectors do on average
 VISITED = np.float32(-np.inf)
 
-# A heap with an entry for each opened map: minus the promise of its best unvisited unit, that
-# unit, and the map.
+# A heap with an entry for each opened map: minus the expected similarity of its best unvisited
+# unit, that unit, and the map.
 type Frontier = list[tuple[np.float32, int, int]]
 # A heap of the similarities and rows found so far, worst first. It starts full of NONE.
 type Best = list[tuple[Any, Any]]
@@ -37,17 +38,17 @@ class Tree(NamedTuple):
 
     @classmethod
     def of(cls, ghsom: Ghsom) -> Tree:
-        bonuses = ghsom.gains * np.float32(OPTIMISM)
+        bonuses = ghsom.gains * np.float32(GAIN_FACTOR)
         return cls(ghsom.first_units, ghsom.weights, ghsom.scales, ghsom.child_maps, bonuses)
 
 
 @kernel()
 def find_leaves(tree: Tree, codes: Codes, scales: Floats) -> Numbers:
-    """The leaf that each vector falls into: the first that a search for it visits."""
+    """The leaf to store each vector under: the first that a search for it visits."""
     leaves = np.empty(len(codes), np.int32)
-    promises = np.empty(len(tree.scales), np.float32)
+    expected = np.empty(len(tree.scales), np.float32)
     for i in range(len(codes)):
-        leaves[i] = _next_leaf(tree, codes[i : i + 1], scales[i], promises, _start())
+        leaves[i] = _next_leaf(tree, codes[i : i + 1], scales[i], expected, _start())
     return leaves
 
 
@@ -60,21 +61,21 @@ def find_nearest(
     An empty `allowed` allows every row.
     """
     codes, scales = round_to_codes(query)
-    promises, frontier = np.empty(len(tree.scales), np.float32), _start()
+    expected, frontier = np.empty(len(tree.scales), np.float32), _start()
     best = [(-np.inf, NONE)] * count
-    fruitful = fruitless = 0.0  # rows read
-    patience = effort * _patience(len(slots.rows), count, fruitful)
-    while fruitless < patience or best[0][1] == NONE:
-        leaf = _next_leaf(tree, codes, scales[0], promises, frontier)
+    useful = wasted = 0.0  # rows read
+    patience = effort * _patience(len(slots.rows), count, useful)
+    while wasted < patience or best[0][1] == NONE:
+        leaf = _next_leaf(tree, codes, scales[0], expected, frontier)
         if leaf == NONE:
             break
         read, improvements = _read_leaf(slots, leaf, codes, allowed, best)
-        fruitless += min(read, patience / 2)  # one huge leaf of copies must not end the search
+        wasted += min(read, patience / 2)  # one huge leaf of copies must not end the search
         # Improving a tenth of the answer makes up for a whole patience of rows.
-        redeemed = min(fruitless, patience * 10 * improvements / count)
-        fruitful, fruitless = fruitful + redeemed, fruitless - redeemed
-        patience = effort * _patience(len(slots.rows), count, fruitful)
-    return _best_first(best)
+        repaid = min(wasted, patience * 10 * improvements / count)
+        useful, wasted = useful + repaid, wasted - repaid
+        patience = effort * _patience(len(slots.rows), count, useful)
+    return _sorted_rows(best)
 
 
 @kernel()
@@ -88,12 +89,12 @@ def compare(slots: Slots, chosen: Numbers, query: Floats) -> Floats:
 
 
 @kernel()
-def _patience(size: int, count: int, fruitful: float) -> float:
+def _patience(size: int, count: int, useful: float) -> float:
     """How many rows to read in vain before giving up.
 
     Good rows that keep turning up late show that the leaves are a poor guide, so it grows.
     """
-    return math.sqrt(size) + count + 5 * fruitful / math.sqrt(count)
+    return math.sqrt(size) + count + 5 * useful / math.sqrt(count)
 
 
 @kernel()
@@ -114,7 +115,7 @@ def _read_leaf(slots: Slots, leaf: int, codes: Codes, allowed: Mask, best: Best)
 
 
 @kernel()
-def _best_first(best: Best) -> Rows:
+def _sorted_rows(best: Best) -> Rows:
     while len(best) and best[0][1] == NONE:
         heappop(best)
     rows = np.empty(len(best), np.intp)
@@ -130,31 +131,31 @@ def _start() -> Frontier:
 
 
 @kernel()
-def _next_leaf(tree: Tree, codes: Codes, scale: float, promises: Floats, frontier: Frontier) -> int:
-    """A unit's promise is the similarity to expect of the best leaf below it."""
+def _next_leaf(tree: Tree, codes: Codes, scale: float, expected: Floats, frontier: Frontier) -> int:
+    """`expected` holds, for each unit seen, the similarity to expect of the best leaf below it."""
     while len(frontier):
         _, unit, own_map = heappop(frontier)
         child_map = 0
         if unit != NONE:
-            promises[unit] = VISITED
-            _offer_best_unit(own_map, tree.first_units, promises, frontier)
+            expected[unit] = VISITED
+            _push_best_unit(own_map, tree.first_units, expected, frontier)
             child_map = tree.child_maps[unit]
             if child_map == NONE:
                 return unit
         for child in range(tree.first_units[child_map], tree.first_units[child_map + 1]):
             similarity = np.float32(dot(tree.weights, child, codes, 0)) * tree.scales[child] * scale
-            promises[child] = similarity + tree.bonuses[child]
-        _offer_best_unit(child_map, tree.first_units, promises, frontier)
+            expected[child] = similarity + tree.bonuses[child]
+        _push_best_unit(child_map, tree.first_units, expected, frontier)
     return NONE
 
 
 @kernel()
-def _offer_best_unit(
-    map_number: int, first_units: Numbers, promises: Floats, frontier: Frontier
+def _push_best_unit(
+    map_number: int, first_units: Numbers, expected: Floats, frontier: Frontier
 ) -> None:
     best, highest = NONE, VISITED
     for unit in range(first_units[map_number], first_units[map_number + 1]):
-        if promises[unit] > highest:
-            best, highest = unit, promises[unit]
+        if expected[unit] > highest:
+            best, highest = unit, expected[unit]
     if best != NONE:
         heappush(frontier, (-highest, best, map_number))

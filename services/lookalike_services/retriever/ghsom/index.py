@@ -1,4 +1,4 @@
-"""One classifier's vectors, filed under the leaves of its GHSOM."""
+"""One feature's vectors, stored under the leaves of its GHSOM."""
 
 import math
 from typing import NamedTuple
@@ -25,7 +25,10 @@ class Survey(NamedTuple):
 
 
 class LeafIndex:
-    """Vectors by row number. The caller keeps the numbers dense, and holds a lock."""
+    """Vectors by row number. The caller keeps the numbers dense.
+
+    Threads may read side by side, but `put` and `remove` need the index to themselves.
+    """
 
     def __init__(self, ghsom: Ghsom) -> None:
         self.ghsom = ghsom
@@ -119,9 +122,9 @@ class LeafIndex:
         return rows, distances(self._compare(weight, chosen))
 
     def _nearest_of(self, chosen: Numbers, query: Floats, count: int) -> Rows:
-        unlikeness = -self._compare(query, chosen)
-        best = np.argpartition(unlikeness, min(count, len(chosen)) - 1)[:count]
-        return self._storage.slots.rows[chosen[best[unlikeness[best].argsort()]]].astype(np.intp)
+        negated = -self._compare(query, chosen)
+        best = np.argpartition(negated, min(count, len(chosen)) - 1)[:count]
+        return self._storage.slots.rows[chosen[best[negated[best].argsort()]]].astype(np.intp)
 
     def _compare(self, query: Floats, chosen: Numbers) -> Floats:
         return best_first.compare(self._storage.slots, chosen, self._checked(query[None], 1))

@@ -1,4 +1,4 @@
-"""One self-organizing map: how it learns, how it grows and how its child maps start.
+"""One self-organizing map: how it learns, and how it and its child maps start.
 
 A grid holds a map's weights as floats, `[rows, columns, dimensions]`. Weights are unit vectors,
 so the nearest unit is the one with the greatest dot product (Kohonen's dot-product map).
@@ -12,6 +12,7 @@ import numpy as np
 from lookalike_services.core.arrays import Codes, Floats, Rows
 from lookalike_services.core.kernels import kernel
 from lookalike_services.retriever.ghsom.quantized import Quantized, distances, dot, quantize
+from lookalike_services.vote.calibration import unit as unit_length
 
 
 class Matches(NamedTuple):
@@ -24,7 +25,7 @@ class Matches(NamedTuple):
 def best_matches(grid: Floats, vectors: Quantized) -> Matches:
     units = np.empty(len(vectors.codes), np.intp)
     similarities = np.empty(len(units), np.float32)
-    _compete(*quantize(grid.reshape(-1, grid.shape[2])), vectors.codes, units, similarities)
+    _find_winners(*quantize(grid.reshape(-1, grid.shape[2])), vectors.codes, units, similarities)
     return Matches(units, distances(similarities * vectors.scales))
 
 
@@ -41,8 +42,8 @@ def neighbourhood(rows: int, columns: int, radius: float) -> Floats:
     places = np.indices((rows, columns), np.float32).reshape(2, -1)
     squares = np.square(places[:, :, None] - places[:, None, :]).sum(axis=0)
     # The floor keeps denormal numbers, which are slow, out of the products.
-    pull: Floats = np.exp(np.maximum(-squares / (2 * radius**2), -30))
-    return pull
+    kernel: Floats = np.exp(np.maximum(-squares / (2 * radius**2), -30))
+    return kernel
 
 
 def learn(grid: Floats, vectors: Quantized, matches: Matches, radius: float) -> Floats:
@@ -50,20 +51,7 @@ def learn(grid: Floats, vectors: Quantized, matches: Matches, radius: float) -> 
     rows, columns, dimensions = grid.shape
     sums = np.zeros((rows * columns, dimensions), np.float32)
     _add_to_units(*vectors, matches.units, sums)
-    return normalize(neighbourhood(rows, columns, radius) @ sums).reshape(grid.shape)
-
-
-def grow(grid: Floats, errors: Floats) -> Floats:
-    """Insert a row or column between the unit of greatest error and its least similar neighbour."""
-    row, column = divmod(int(errors.argmax()), grid.shape[1])
-    beside = [(row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]
-    other_row, other_column = min(
-        ((r, c) for r, c in beside if 0 <= r < grid.shape[0] and 0 <= c < grid.shape[1]),
-        key=lambda place: float(grid[place] @ grid[row, column]),
-    )
-    axis, gap = (0, max(row, other_row)) if other_row != row else (1, max(column, other_column))
-    between = normalize(grid.take(gap - 1, axis) + grid.take(gap, axis))
-    return np.insert(grid, gap, between, axis)
+    return unit_length(neighbourhood(rows, columns, radius) @ sums).reshape(grid.shape)
 
 
 def principal_corners(vectors: Quantized) -> Floats:
@@ -72,7 +60,7 @@ def principal_corners(vectors: Quantized) -> Floats:
     mean = some.mean(axis=0)
     _, spreads, axes = np.linalg.svd((some - mean) / len(some) ** 0.5, full_matrices=False)
     down, across = (spreads[:, None] * axes).take([0, 1], axis=0, mode="clip")
-    return normalize(mean + np.array([-down, down])[:, None] + np.array([-across, across]))
+    return unit_length(mean + np.array([-down, down])[:, None] + np.array([-across, across]))
 
 
 def child_corners(grid: Floats, unit: int) -> Floats:
@@ -83,7 +71,7 @@ def child_corners(grid: Floats, unit: int) -> Floats:
     row, column = divmod(unit, grid.shape[1])
     above_and_below = _either_side(grid[:, column], row)
     left_and_right = _either_side(grid[row], column)
-    return normalize(grid[row, column] + above_and_below[:, None] + left_and_right[None, :])
+    return unit_length(grid[row, column] + above_and_below[:, None] + left_and_right[None, :])
 
 
 def _either_side(line: Floats, at: int) -> Floats:
@@ -93,14 +81,10 @@ def _either_side(line: Floats, at: int) -> Floats:
     return np.array([before, after])
 
 
-def normalize(weights: Floats) -> Floats:
-    lengths = np.sqrt(np.vecdot(weights, weights))[..., None]
-    directions: Floats = weights / np.maximum(lengths, 1e-30)
-    return directions
-
-
 @kernel()
-def _compete(weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: Floats) -> None:
+def _find_winners(
+    weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: Floats
+) -> None:
     for i in range(len(codes)):
         winner, highest = 0, np.float32(-np.inf)
         for unit in range(len(weights)):

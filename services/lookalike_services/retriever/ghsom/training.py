@@ -1,20 +1,23 @@
-"""Training a GHSOM: maps grow in width under tau1, and the hierarchy in depth under tau2."""
+"""Training a GHSOM: map by map from the top, by the rules in `growth.py`."""
 
 import math
 from collections import deque
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from lookalike_services.core.arrays import Floats, Mask, Rows
+from lookalike_services.core.arrays import Floats, Rows
 from lookalike_services.retriever.ghsom import som
+from lookalike_services.retriever.ghsom.growth import (
+    TAU1,
+    TAU2,
+    GrowthRules,
+    insert_line,
+    leaf_limit,
+)
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized, quantize
 
-TAU1 = 0.05  # gives maps of about 4x4 units
-TAU2 = 0.04
-FEWEST_TO_EXPAND = 32  # under tau2 alone, a small collection would get leaves of one or two
 DEEPEST = 16  # vectors that are all equally far apart split off only a few to a layer
 # Neighbourhood radii in grid steps, one for each pass over the vectors.
 ORDERING = (0.6, 0.4)
@@ -25,34 +28,6 @@ VECTORS_PER_UNIT = 32  # enough to decide where a map grows
 def sample_size(population: int) -> int:
     """How many of a collection's vectors training needs."""
     return min(population, 200 * math.isqrt(population), 500_000)
-
-
-def leaf_limit(population: int) -> float:
-    """The most vectors a leaf should hold. It balances choosing leaves against reading them."""
-    return max(64, 2.5 * math.cbrt(population))
-
-
-@dataclass(frozen=True)
-class Rules:
-    """When growth stops. Sizes count vectors of the sample."""
-
-    tau1: float
-    tau2: float
-    layer0_error: float
-    leaf_limit: float
-
-    def map_grows(self, errors: Floats, sizes: Rows, parent_error: float) -> bool:
-        """MQE > tau1 * qe of the parent, where MQE is the mean qe of the occupied units."""
-        return bool(errors[sizes > 0].mean() > self.tau1 * parent_error)
-
-    def units_expand(self, errors: Floats, sizes: Rows) -> Mask:
-        """Which units get a child map: qe > tau2 * qe of layer 0, or too many for a leaf."""
-        too_coarse = (errors > self.tau2 * self.layer0_error) & (sizes >= FEWEST_TO_EXPAND)
-        return too_coarse | (sizes > self.leaf_limit)
-
-    def most_units(self, size: int) -> float:
-        """A map is wide enough once its units are half-full leaves."""
-        return 2 * size / self.leaf_limit
 
 
 class _Map(NamedTuple):
@@ -72,7 +47,7 @@ def train(
     if count < 2:
         return Ghsom.single_leaf(sample.shape[1])
     limit = leaf_limit(population) * len(sample) / max(population, len(sample))
-    rules = Rules(tau1, tau2, _error_about_mean(vectors), max(limit, 8))
+    rules = GrowthRules(tau1, tau2, _error_about_mean(vectors), max(limit, 8))
 
     maps: list[_Map] = []
     waiting = deque([(som.principal_corners(vectors), np.arange(count), 1)])
@@ -90,7 +65,7 @@ def train(
     return _flatten(maps)
 
 
-def _train_map(grid: Floats, vectors: Quantized, rules: Rules) -> tuple[Floats, som.Matches]:
+def _train_map(grid: Floats, vectors: Quantized, rules: GrowthRules) -> tuple[Floats, som.Matches]:
     """Learn and grow by turns on a few of the vectors, then settle on all of them."""
     count = len(vectors.codes)
     mean_distance = _error_about_mean(vectors) / count
@@ -102,7 +77,7 @@ def _train_map(grid: Floats, vectors: Quantized, rules: Rules) -> tuple[Floats, 
         parent_error = mean_distance * len(some.codes)
         if units >= rules.most_units(count) or not rules.map_grows(errors, sizes, parent_error):
             break
-        grid = som.grow(grid, errors)
+        grid = insert_line(grid, errors)
     grid, matches = _fit(grid, vectors, SETTLING)
     if np.ptp(matches.units) == 0:
         # A cluster much tighter than its parent map can fall wholly into one corner.
