@@ -51,6 +51,15 @@ def test_a_smaller_tau2_grows_a_deeper_hierarchy():
     assert maps[0] < maps[1]
 
 
+def test_layer_0_is_the_mean_of_the_vectors():
+    # Around a circle the mean is the centre, at a distance of 1. A quarter of the circle lies at
+    # a mean distance of 0.38 from its unit, so a 2x2 map has an MQE of 0.38 / 4 of layer 0's qe.
+    angles = np.linspace(0, 2 * np.pi, 4000, endpoint=False)
+    vectors = np.column_stack([np.cos(angles), np.sin(angles)])
+    units = [train(vectors, 4000, tau1=tau1).shapes[0].prod() for tau1 in (0.11, 0.085)]
+    assert 4 == units[0] < units[1]
+
+
 def test_a_map_grows_by_a_line_beside_its_worst_unit():
     grid = unit(np.array([[[0, 0, 1], [1, 0, 1]], [[0, 0.1, 1], [1, 0.1, 1]]]))
     wider = insert_line(grid, errors=np.array([9, 1, 1, 1]))

@@ -47,13 +47,14 @@ def train(
     if count < 2:
         return Ghsom.single_leaf(sample.shape[1])
     limit = leaf_limit(population) * len(sample) / max(population, len(sample))
-    rules = GrowthRules(tau1, tau2, _error_about_mean(vectors), max(limit, 8))
+    from_layer0 = _distances_from_mean(vectors)
+    rules = GrowthRules(tau1, tau2, float(from_layer0.sum()), max(limit, 8))
 
     maps: list[_Map] = []
-    waiting = deque([(som.principal_corners(vectors), np.arange(count), 1)])
+    waiting = deque([(som.principal_corners(vectors), np.arange(count), from_layer0, 1)])
     while waiting:
-        corners, members, layer = waiting.popleft()
-        grid, matches = _train_map(corners, vectors.take(members), rules)
+        corners, members, from_parent, layer = waiting.popleft()
+        grid, matches = _train_map(corners, vectors.take(members), from_parent, rules)
         errors, sizes = som.quantization_errors(grid, matches)
         expand = rules.units_expand(errors, sizes) & (sizes < len(members)) & (layer < DEEPEST)
         child_maps = np.full(len(errors), NONE, np.int32)
@@ -61,20 +62,25 @@ def train(
         for unit in np.flatnonzero(expand):
             child_maps[unit] = len(maps) + len(waiting)
             corners = som.child_corners(grid, int(unit))
-            waiting.append((corners, members[matches.units == unit], layer + 1))
+            won = matches.units == unit
+            waiting.append((corners, members[won], matches.distances[won], layer + 1))
     return _flatten(maps)
 
 
-def _train_map(grid: Floats, vectors: Quantized, rules: GrowthRules) -> tuple[Floats, som.Matches]:
-    """Learn and grow by turns on a few of the vectors, then settle on all of them."""
+def _train_map(
+    grid: Floats, vectors: Quantized, from_parent: Floats, rules: GrowthRules
+) -> tuple[Floats, som.Matches]:
+    """Learn and grow by turns on a few of the vectors, then settle on all of them.
+
+    `from_parent` has their distances from the parent unit, which add up to its qe.
+    """
     count = len(vectors.codes)
-    mean_distance = _error_about_mean(vectors) / count
     while True:
         units = grid.shape[0] * grid.shape[1]
         some = vectors.take(slice(VECTORS_PER_UNIT * units))
         grid, matches = _fit(grid, some, ORDERING)
         errors, sizes = som.quantization_errors(grid, matches)
-        parent_error = mean_distance * len(some.codes)
+        parent_error = float(from_parent[: len(some.codes)].sum())
         if units >= rules.most_units(count) or not rules.map_grows(errors, sizes, parent_error):
             break
         grid = insert_line(grid, errors)
@@ -93,10 +99,12 @@ def _fit(grid: Floats, vectors: Quantized, radii: tuple[float, ...]) -> tuple[Fl
     return grid, matches
 
 
-def _error_about_mean(vectors: Quantized) -> float:
-    """qe of a single unit at the mean of the vectors. For the whole sample, that is layer 0."""
-    lone_unit = np.zeros((1, 1, vectors.codes.shape[1]), np.float32)
-    return float(_fit(lone_unit, vectors, (1.0,))[1].distances.sum())
+def _distances_from_mean(vectors: Quantized) -> Floats:
+    """Layer 0 is one unit at the mean of the vectors. Unlike the others, it is not normalised."""
+    mean = np.einsum("ij,i->j", *vectors) / len(vectors.codes)
+    products = np.einsum("ij,j->i", vectors.codes, mean) * vectors.scales
+    squares: Floats = np.maximum(1 - 2 * products + mean @ mean, 0)
+    return np.sqrt(squares)
 
 
 def _distinct(vectors: Quantized, random: np.random.Generator) -> Quantized:
