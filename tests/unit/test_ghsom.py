@@ -113,6 +113,37 @@ def test_maps_form_a_tree_whose_leaves_hold_each_vector_once(count, dimensions, 
     assert 0 <= errors.min() <= errors.max() <= 1 <= layer <= ghsom.depth
 
 
+def test_the_papers_answer_is_what_descends_to_the_same_leaf_as_the_query():
+    vectors = clustered(3000)
+    index = LeafIndex(ghsom := train(vectors, 3000))
+    weights = ghsom.weights * ghsom.scales[:, None].astype(float)
+
+    def descend(vector, number=0):
+        units = ghsom.units(number)
+        winner = units[np.argmax(weights[units] @ vector)]
+        child = ghsom.child_maps[winner]
+        return winner if child == NONE else descend(vector, child)
+
+    def check(held):
+        for query in range(0, 3000, 50):
+            leaf = leaves[query]
+            rows, errors, layer = index.leaf(vectors[query])
+            assert sorted(rows) == [row for row, at in sorted(held.items()) if leaves[at] == leaf]
+            gaps = stored[[held[row] for row in rows]] - weights[leaf]
+            assert errors == pytest.approx(np.linalg.norm(gaps, axis=1) / 2, abs=1e-3)
+            assert layer == ghsom.layers[leaf]
+
+    stored = quantize(vectors).floats()
+    leaves = [descend(vector) for vector in stored]
+    check({})
+    index = LeafIndex(ghsom)
+    index.put(np.arange(2000), vectors[:2000])
+    check({row: row for row in range(2000)})
+    index.put(np.arange(1500, 2500), vectors[2000:])
+    index.remove(np.arange(500))
+    check({row: row if row < 1500 else row + 500 for row in range(500, 2500)})
+
+
 @SEEDED
 @given(st.lists(st.tuples(st.booleans(), st.lists(st.integers(0, 80), min_size=1)), max_size=12))
 def test_puts_and_removals_agree_with_a_dict(steps):

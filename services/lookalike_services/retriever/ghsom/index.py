@@ -7,6 +7,7 @@ import numpy as np
 
 from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.retriever.ghsom import best_first
+from lookalike_services.retriever.ghsom.descent import DescentLeaves, descend
 from lookalike_services.retriever.ghsom.leaf_storage import LeafStorage
 from lookalike_services.retriever.ghsom.model import NONE, Ghsom, Numbers
 from lookalike_services.retriever.ghsom.quantized import Quantized, as_floats, distances, quantize
@@ -34,6 +35,7 @@ class LeafIndex:
         self.ghsom = ghsom
         self._tree = best_first.Tree.of(ghsom)
         self._storage = LeafStorage(*ghsom.weights.shape)
+        self._descent = DescentLeaves(self._tree, self._storage)
 
     def __len__(self) -> int:
         return self._storage.count
@@ -45,6 +47,7 @@ class LeafIndex:
         """Add or replace rows. They can be found at once."""
         quantized = quantize(self._checked(vectors, len(rows)))
         self._storage.put(rows, quantized, best_first.find_leaves(self._tree, *quantized))
+        self._descent.update(rows)
 
     def remove(self, rows: Rows) -> None:
         """Rows that are not held are ignored."""
@@ -58,7 +61,7 @@ class LeafIndex:
         return self._compare(query, self._storage.locate(rows))
 
     def layers(self, rows: Rows) -> Numbers:
-        """The layer of each row's leaf, LC in Eq. 1."""
+        """The layer of the leaf that each row is stored under."""
         return self.ghsom.layers[self._storage.slots.leaves[self._storage.locate(rows)]]
 
     def nearest(
@@ -87,12 +90,12 @@ class LeafIndex:
         )
 
     def leaf(self, query: Floats) -> tuple[Rows, Floats, int]:
-        """The paper's answer: the rows in the query's leaf, their QE, and the leaf's layer.
+        """The paper's answer: the rows that descend to the same leaf as the query, QE and LC.
 
         QE is a row's distance from the leaf's weight over 2, the greatest distance possible.
         """
-        (unit,) = best_first.find_leaves(self._tree, *quantize(self._checked(query[None], 1)))
-        rows, errors = self._below(unit)
+        (unit,) = descend(self._tree, quantize(self._checked(query[None], 1)).codes)
+        rows, errors = self._distances_from(unit, self._descent.slots_in(unit))
         return rows, np.minimum(errors / 2, 1), int(self.ghsom.layers[unit])
 
     def members(self, unit: int) -> Rows:
@@ -115,8 +118,11 @@ class LeafIndex:
         return survey
 
     def _below(self, unit: int) -> tuple[Rows, Floats]:
-        """The rows below a unit, and their distances from its weight."""
-        chosen = self._storage.in_leaves(np.fromiter(self.ghsom.leaves_below(unit), np.intp))
+        """The rows stored below a unit, and their distances from its weight."""
+        leaves = np.fromiter(self.ghsom.leaves_below(unit), np.intp)
+        return self._distances_from(unit, self._storage.in_leaves(leaves))
+
+    def _distances_from(self, unit: int, chosen: Numbers) -> tuple[Rows, Floats]:
         weight = self.ghsom.weights[unit] * self.ghsom.scales[unit]
         rows = self._storage.slots.rows[chosen].astype(np.intp)
         return rows, distances(self._compare(weight, chosen))

@@ -25,7 +25,7 @@ class Matches(NamedTuple):
 def best_matches(grid: Floats, vectors: Quantized) -> Matches:
     units = np.empty(len(vectors.codes), np.intp)
     similarities = np.empty(len(units), np.float32)
-    _find_winners(*quantize(grid.reshape(-1, grid.shape[2])), vectors.codes, units, similarities)
+    _match_all(*quantize(grid.reshape(-1, grid.shape[2])), vectors.codes, units, similarities)
     return Matches(units, distances(similarities * vectors.scales))
 
 
@@ -81,17 +81,23 @@ def _either_side(line: Floats, at: int) -> Floats:
     return np.array([before, after])
 
 
+@kernel(inline="always")
+def best_matching_unit(
+    weights: Codes, scales: Floats, start: int, stop: int, codes: Codes, i: int
+) -> tuple[int, np.float32]:
+    """Which of the units from `start` to `stop` wins `codes[i]`, and their dot product."""
+    winner, highest = start, np.float32(-np.inf)
+    for unit in range(start, stop):
+        similarity = np.float32(dot(weights, unit, codes, i)) * scales[unit]
+        if similarity > highest:
+            winner, highest = unit, similarity
+    return winner, highest
+
+
 @kernel()
-def _find_winners(
-    weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: Floats
-) -> None:
+def _match_all(weights: Codes, scales: Floats, codes: Codes, winners: Rows, best: Floats) -> None:
     for i in range(len(codes)):
-        winner, highest = 0, np.float32(-np.inf)
-        for unit in range(len(weights)):
-            similarity = np.float32(dot(weights, unit, codes, i)) * scales[unit]
-            if similarity > highest:
-                winner, highest = unit, similarity
-        winners[i], best[i] = winner, highest
+        winners[i], best[i] = best_matching_unit(weights, scales, 0, len(weights), codes, i)
 
 
 @kernel()
