@@ -66,6 +66,13 @@ def test_a_collection_of_identical_vectors_calibrates(scaling, value):
     assert np.linalg.norm(calibration.apply(noise(3, 7)), axis=1) == pytest.approx(1)
 
 
+def test_a_vector_is_calibrated_alike_alone_and_in_a_batch():
+    raw = noise(300, 96) * np.arange(96, dtype=np.float32)
+    calibration = Calibration.fit(raw, "whiten")
+    alone = np.vstack([calibration.apply(vector[None]) for vector in raw])
+    assert np.array_equal(alone, calibration.apply(raw))
+
+
 def test_a_query_lies_between_its_positives_and_away_from_its_negatives():
     axes = np.eye(3, dtype=np.float32)
     query = Calibration.neutral(3).aim(axes[:2] * np.float32([[1], [50]]), axes[2:])

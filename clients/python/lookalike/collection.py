@@ -15,6 +15,11 @@ from lookalike.search import SearchCalls
 from lookalike.v1 import collections_pb2 as pb
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
 
+# Training takes time for every image held, so `index` leaves it to the background when it has
+# changed only a small part of a large collection.
+ALWAYS_TRAINED = 5_000
+HELD_PER_CHANGE = 100
+
 
 class Collection(ConceptCalls, SearchCalls):
     """Comes from `Client.collection` or `Client.create_collection`. Threads may share one."""
@@ -46,7 +51,9 @@ class Collection(ConceptCalls, SearchCalls):
             # Another folder may have files of the same names.
             own = [Image.of(i) for i in self._list() if i.file.folder_id == mirror.folder.id]
             report.metadata = apply_rows(self, rows, own, mirror.folder.prefix, mirror.is_mine)
-        self.train()
+        changed = report.added + report.updated + report.moved + report.removed
+        if self.info().image_count <= max(ALWAYS_TRAINED, HELD_PER_CHANGE * changed):
+            self.train()
         return report
 
     def load_metadata(self, file: FilePath | MetadataFile) -> MetadataReport:
@@ -70,7 +77,10 @@ class Collection(ConceptCalls, SearchCalls):
         self.connection.call(self._collections.UpdateCollection, request, slow=True)
 
     def train(self) -> None:
-        """Waits until the maps suit the images. Without it they catch up in the background."""
+        """Waits until the maps are those that the present images give, however they arrived.
+
+        Without it they catch up in the background, once a tenth of the images have changed.
+        """
         request = pb.TrainCollectionRequest(collection=self.name)
         self.connection.call(self._collections.TrainCollection, request, slow=True)
 

@@ -1,7 +1,11 @@
-"""Decides when a collection needs a new generation, and trains it."""
+"""Decides when a collection needs a new generation, and trains it.
+
+A generation depends only on the images that it was trained on, not on how they arrived.
+"""
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 
 from prometheus_client import Counter
 
@@ -15,10 +19,12 @@ from lookalike_services.store.generations import Stamp
 from lookalike_services.store.images import SCAN_BATCH
 from lookalike_services.store.log import LogReader
 
+# Raise this when the same images would give other maps, so that `settle` trains them again.
+METHOD = 1
 # Statistics of fewer images would mislead.
 FEWEST_IMAGES = 32
-# Training is due when the writes since the last amount to this part of the images it saw. While
-# writes go on it waits for more, so that all training during a bulk load costs twice the last.
+# Background training is due when the writes since the last amount to this part of the images it
+# saw. While writes go on it waits for more, so that all of it in a bulk load costs twice the last.
 QUIET_DRIFT, BUSY_DRIFT = 0.1, 1.0
 FEWEST_BUSY_WRITES = 512
 QUIET_SECONDS = 2
@@ -32,41 +38,62 @@ class Trainer:
         self._last_change: dict[str, tuple[int, float]] = {}
 
     def train_if_due(self, collection: CollectionRecord) -> None:
+        """Trains if the collection has changed enough, unless another replica is at it."""
         writes, now = self._writes(collection), time.monotonic()
         if self._last_change.get(collection.id, (None,))[0] != writes:
             self._last_change[collection.id] = writes, now
         is_quiet = now - self._last_change[collection.id][1] >= QUIET_SECONDS
-        self._try(collection, writes, is_quiet=is_quiet)
+
+        def has_drifted(stamp: Stamp) -> bool:
+            drift = writes - stamp.writes
+            if is_quiet:
+                return drift > QUIET_DRIFT * stamp.images or stamp.revision < collection.revision
+            return drift > max(BUSY_DRIFT * stamp.images, FEWEST_BUSY_WRITES)
+
+        self._train_if(has_drifted, collection)
 
     def settle(self, collection: CollectionRecord) -> None:
-        """Returns once the writes so far call for no training, here or by another replica."""
+        """Returns once a generation has seen every write so far, here or on another replica."""
         writes = self._writes(collection)
-        while not self._try(collection, writes, is_quiet=True):
+
+        def is_behind(stamp: Stamp) -> bool:
+            return (
+                stamp.writes < writes
+                or stamp.revision < collection.revision
+                or stamp.supplied < len(collection.supplied)
+                or stamp.method < METHOD
+            )
+
+        while not self._train_if(is_behind, collection):
             time.sleep(0.05)
 
-    def _try(self, collection: CollectionRecord, writes: int, *, is_quiet: bool) -> bool:
+    def _train_if(self, is_stale: Callable[[Stamp], bool], collection: CollectionRecord) -> bool:
         """Returns False if training is due but another has the lease."""
-        if not self._is_due(collection, writes, is_quiet):
+
+        def is_due() -> bool:
+            stamp = self._store.generations.stamp(collection)
+            # A collection that shrinks to too few images must lose the maps that it had.
+            return is_stale(stamp) and (
+                stamp.images >= FEWEST_IMAGES
+                or self._store.images.count(collection) >= FEWEST_IMAGES
+            )
+
+        if not is_due():
             return True
         with self._store.generations.lease(collection) as lease:
-            if lease and self._is_due(collection, writes, is_quiet):
+            if lease and is_due():
                 self._train(collection, lease)
             return lease is not None
 
-    def _is_due(self, collection: CollectionRecord, writes: int, is_quiet: bool) -> bool:
-        stamp = self._store.generations.stamp(collection)
-        drift = writes - stamp.writes
-        if is_quiet:
-            drifted = drift > QUIET_DRIFT * stamp.images or stamp.revision < collection.revision
-        else:
-            drifted = drift > max(BUSY_DRIFT * stamp.images, FEWEST_BUSY_WRITES)
-        return drifted and self._store.images.count(collection) >= FEWEST_IMAGES
-
     def _train(self, collection: CollectionRecord, lease: str) -> None:
         started, images = time.perf_counter(), self._store.images
-        number = self._store.generations.stamp(collection).number + 1
         stamp = Stamp(
-            number, images.count(collection), self._writes(collection), collection.revision
+            number=self._store.generations.stamp(collection).number + 1,
+            writes=self._writes(collection),  # first, so that all that is read below includes them
+            images=images.count(collection),
+            revision=collection.revision,
+            supplied=len(collection.supplied),
+            method=METHOD,
         )
         features, fields = features_of(collection).values(), [*vector_fields(collection).values()]
         ids = images.sample(collection, sample_size(stamp.images))
@@ -76,8 +103,9 @@ class Trainer:
                 for feature in features:
                     if vector := entry.vector(feature):
                         samples[feature].append(vector)
+        # Sorted, so that not even the images' ids decide how sums are rounded.
         models = {
-            feature: train_model(feature, unpack(vectors, feature.dimensions), stamp.images)
+            feature: train_model(feature, unpack(sorted(vectors), feature.dimensions), stamp.images)
             for feature, vectors in samples.items()
             if len(vectors) >= FEWEST_IMAGES
         }

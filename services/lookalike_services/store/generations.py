@@ -31,6 +31,8 @@ class Stamp(NamedTuple):
     images: int = 0
     writes: int = 0
     revision: int = 0
+    supplied: int = 0  # how many supplied features the collection had
+    method: int = 0  # the version of the way it was trained
 
 
 class GenerationStore:

@@ -1,5 +1,6 @@
 """A collection's image records, split into partitions that each log their changes."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -99,14 +100,14 @@ class ImageStore:
                     yield self._with_content(collection, records, fields)
 
     def sample(self, collection: CollectionRecord, size: int) -> list[str]:
-        """About `size` random ids, or all of them, in an order that depends on them alone."""
-        ids: set[str] = set()
-        # Partitions are uneven, so an equal share of each would leave some of a small one out.
-        share = size if size >= self.count(collection) else size // collection.partitions + 1
-        for partition in range(collection.partitions):
-            key = partition_keys(collection, partition).images
-            ids.update(each.decode() for each in self._database.run("HRANDFIELD", key, share))
-        return sorted(ids, key=key_of)
+        """The ids with the lowest keys: as good as random, and the same for the same ids."""
+        partitions = (partition_keys(collection, each) for each in range(collection.partitions))
+        ids = (
+            each.decode()
+            for keys in partitions
+            for each in self._database.run("HKEYS", keys.images)
+        )
+        return heapq.nsmallest(size, ids, key=key_of)
 
     def rewrite(
         self, collection: CollectionRecord, ids: Sequence[str], edit: Edit

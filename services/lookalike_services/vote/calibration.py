@@ -43,8 +43,13 @@ class Calibration:
         return cls(CENTRING * sample.mean(axis=0), damping)
 
     def apply(self, raw: Floats) -> Floats:
+        """Each vector's result is the same whichever others come with it."""
         centred = raw - self.centre
-        return unit(centred - (centred @ self.damping.T) @ self.damping)
+        if len(self.damping):
+            # BLAS rounds by the size of the batch, which in float32 can reach the int8 codes.
+            damping = self.damping.astype(np.float64)
+            centred -= (centred @ damping.T) @ damping
+        return unit(centred)
 
     def aim(self, positives: Floats, negatives: Floats, words: Floats | None = None) -> Floats:
         """One unit query from raw vectors. Words are not calibrated: the statistics are images'."""
