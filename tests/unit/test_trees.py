@@ -97,6 +97,19 @@ def test_a_colour_is_invented_and_holds_for_new_images():
     assert (matches(concept, images) == yes)[1::2].mean() >= 0.95
 
 
+@pytest.mark.parametrize(
+    ("attributes", "cheap"),
+    [(induction.MANUAL, False), (induction.INVENTED, False), (induction.READABLE, True)],
+)
+def test_only_readable_trees_give_up_informativity_for_a_cheaper_attribute(attributes, cheap):
+    # Stripes tell every yes example. Red tells all but one, and so is 2% less informative.
+    planes, yes = np.zeros((600, 3, 32, 32), np.uint8), np.arange(600) < 300
+    planes[1:300, 0, :, ::2] = planes[0, :, :, ::2] = 255
+    red, edges = Proportion(Basic("red")), Named("edge points")
+    concept = grown(Images(planes), yes, replace(attributes, given=(red, edges), places=()))
+    assert concept.condition[0][0].attribute == (red if cheap else edges)
+
+
 def test_growth_stops_at_a_majority_of_90_percent():
     images, yes = with_patches(80, 40)
     yes[:2] = False

@@ -29,8 +29,6 @@ from lookalike_services.learner.tree.decision_tree import DEEPEST, Branch, Leaf,
 MAJORITY = 0.9
 LEAST_MINORITY = 1 / 3  # a rarer class is weighted up to this share
 NEW_COLOURS = 2  # for each node and part of the picture
-# The share of its informativity that an attribute loses at the root, for each unit of its cost.
-COST_PENALTY = 0.03
 
 _BOTH = (False, True)
 _GENERAL: tuple[Part, ...] = (
@@ -48,6 +46,8 @@ class AttributeSet:
     composed: bool = False
     shapes: tuple[str, ...] = ()  # measured on the region of a node's best colour
     blended: bool = False  # that colour is also weighed together with other attributes
+    # The share of its informativity that an attribute loses at the root, for each unit of its cost.
+    cost_penalty: float = 0
 
 
 MANUAL = AttributeSet(
@@ -67,6 +67,7 @@ READABLE = AttributeSet(
     places=_BOTH,
     shapes=(*PLACEMENT, *SHAPES),
     blended=True,
+    cost_penalty=0.03,
 )
 
 
@@ -127,7 +128,7 @@ class TreeBuilder:
         splits += [binarize(mix, mix.measure(self._images, rows), weights) for mix in mixes if mix]
 
         def penalized(split: Split) -> float:
-            penalty = COST_PENALTY * split.test.attribute.cost / (1 + depth)
+            penalty = self._attributes.cost_penalty * split.test.attribute.cost / (1 + depth)
             return split.informativity * (1 - penalty)
 
         best = max(filter(None, splits), key=penalized, default=None)
