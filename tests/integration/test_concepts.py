@@ -16,11 +16,13 @@ from tests.refusals import refused
 ORANGE, BLUE = (250, 140, 10), (30, 90, 220)
 
 
-def scene(seed, middle=None):
-    """Grey clouds, perhaps with a coloured block in the middle."""
+def scene(seed, middle=None, top=None):
+    """Grey clouds, perhaps with a coloured block in the middle and a band at the top."""
     image = Image.open(io.BytesIO(picture(seed))).convert("L").convert("RGB")
     if middle:
         image.paste(middle, (24 + seed % 5, 16, 72, 48))
+    if top:
+        image.paste(top, (0, 0, image.width, 8))
     image.save(file := io.BytesIO(), "PNG")
     return file.getvalue()
 
@@ -77,6 +79,26 @@ def test_marking_wrong_results_corrects_the_concept(photos):
     assert found(photos) == named("orange")
     assert photos.teach("c", forget=named("blue", range(10))).no_count == 0
     assert found(photos) == named("blue") + named("orange")
+
+
+@pytest.mark.parametrize("attributes", ["manual", "invented"])
+def test_the_papers_trees_learn_incrementally(photos, attributes):
+    photos.add_many(NewImage(f"mixed/{n:02}", scene(500 + n, ORANGE, BLUE)) for n in range(12))
+    yes, no = named("orange", range(6)), named("grey") + named("blue")
+    first = photos.teach("c", yes, no, attributes=attributes)
+    assert found(photos) == named("mixed") + named("orange")
+    assert photos.teach("c", no=named("haze")).rules == first.rules  # it had those right
+
+    improved = photos.teach("c", no=named("mixed", range(6)))
+    assert improved.nodes[0].condition == first.nodes[0].condition
+    assert improved.size > first.size
+    assert found(photos) == named("orange")
+
+    no += named("haze") + named("mixed", range(6))
+    at_once = photos.teach("d", yes, no, attributes=attributes)
+    assert photos.teach("c", rules="").rules == at_once.rules
+    photos.teach("c", forget=named("mixed", range(6)))
+    assert found(photos) == named("mixed") + named("orange")
 
 
 def test_rules_are_edited_exactly_and_a_mistake_changes_nothing(photos):

@@ -113,7 +113,8 @@ class Learner(service.LearnerServiceServicer):
             return old
         concept = apply_lesson(old or ConceptRecord(), draft, self._store.images, cache)
         as_written = bool(draft.lesson.rules.strip())
-        ConceptTrainer(concept, cache).teach(as_written=as_written, validate=validate)
+        earlier = None if draft.lesson.start_over or draft.lesson.HasField("rules") else old
+        ConceptTrainer(concept, cache).teach(earlier, as_written=as_written, validate=validate)
         return concept
 
     def _ranking(self, cache: ImageCache, concept: ConceptRecord) -> Ranking:

@@ -35,6 +35,7 @@ ATTRIBUTE_SETS = {
     concepts_pb2.ATTRIBUTES_READABLE: induction.READABLE,
     concepts_pb2.ATTRIBUTES_RESEMBLANCE: induction.READABLE,
 }
+PAPER_ATTRIBUTES = concepts_pb2.ATTRIBUTES_MANUAL, concepts_pb2.ATTRIBUTES_INVENTED
 # Resemblance is itself learnt as a probability, so its thresholds are not learnt again.
 BY_RESEMBLANCE = parse_rules("""
     if at least 75% resemblance: match (98%)
@@ -67,12 +68,17 @@ class ConceptTrainer:
         self._resembles = self._top is not None and uses_resemblance(self._top)
         self._check_examples()
 
-    def teach(self, *, as_written: bool, validate: bool) -> None:
-        """Fills in the concept's tree, resemblance and facts."""
+    def teach(self, earlier: ConceptRecord | None, *, as_written: bool, validate: bool) -> None:
+        """Fills in the concept's tree, resemblance and facts. It may build on an `earlier` one."""
         concept, facts = self._concept, self._concept.facts
         everything = np.ones_like(self._yes)
         resemblance, images = self._images(everything)
-        tree = self._top if as_written and self._top else self._grow(images, everything)
+        if as_written and self._top:
+            tree = self._top
+        elif earlier and _is_increment(earlier, concept):
+            tree = self._improve(earlier, images)
+        else:
+            tree = self._grow(images, everything)
         concept.MergeFrom(resemblance)
         facts.classifiers.extend(term.classifier for term in concept.terms)
         facts.rules = _preface(list(facts.classifiers)) + write_rules(tree)
@@ -114,18 +120,25 @@ class ConceptTrainer:
         self._tests_left = MOST_TESTS - len(tests(top))
         needs_stand_ins = self._top is not None or self._yes[known].all()
         used = np.concatenate([known, np.full(len(self._sample), needs_stand_ins)])
-        return self._refine(top, images, np.flatnonzero(used), 0)
+        return self._refine(top, images, np.flatnonzero(used), known, 0)
 
-    def _refine(self, tree: Tree, images: Images, rows: Rows, depth: int) -> Tree:
-        """Grows a subtree from each leaf that misjudges a mark."""
+    def _improve(self, earlier: ConceptRecord, images: Images) -> Tree:
+        """Incremental learning: the tree stays, but for the leaves that misjudge a new mark."""
+        tree, seen = parse_rules(earlier.facts.rules), set(_marks_of(earlier))
+        self._tests_left = MOST_TESTS - len(tests(tree))
+        new = np.array([mark not in seen for mark in _marks_of(self._concept)])
+        return self._refine(tree, images, np.arange(len(self._summaries)), new, 0)
+
+    def _refine(self, tree: Tree, images: Images, rows: Rows, shown: Mask, depth: int) -> Tree:
+        """Grows a subtree from each leaf that misjudges one of the `shown` marks."""
         if isinstance(tree, Branch):
             holds = decide(tree.condition, images, rows).holds
-            then = self._refine(tree.then, images, rows[holds], depth + 1)
-            otherwise = self._refine(tree.otherwise, images, rows[~holds], depth + 1)
+            then = self._refine(tree.then, images, rows[holds], shown, depth + 1)
+            otherwise = self._refine(tree.otherwise, images, rows[~holds], shown, depth + 1)
             return Branch(tree.condition, then, otherwise)
         marks = rows[rows < len(self._yes)]
         agreeing = self._yes[marks] == tree.matches
-        if agreeing.all():
+        if agreeing[shown[marks]].all():
             return tree
         # Unmarked images speak for the leaf, or a single mark would overturn it.
         stand_ins = rows[len(marks) :][: max(FEWEST_STAND_INS, 2 * len(marks))]
@@ -159,6 +172,21 @@ class ConceptTrainer:
         facts = self._concept.facts
         attributes = replace(ATTRIBUTE_SETS[facts.attributes], composed=facts.composed)
         return induction.TreeBuilder(Images(self._summaries), attributes)
+
+
+def _is_increment(earlier: ConceptRecord, concept: ConceptRecord) -> bool:
+    """Whether a tree of the paper's kind has only been given more marks."""
+    old, new = earlier.facts, concept.facts
+    return (
+        new.attributes in PAPER_ATTRIBUTES
+        and (old.attributes, old.composed) == (new.attributes, new.composed)
+        and not (earlier.written_rules or concept.written_rules)
+        and set(_marks_of(earlier)) <= set(_marks_of(concept))
+    )
+
+
+def _marks_of(concept: ConceptRecord) -> list[tuple[bytes, bool]]:
+    return [(example.sha256, example.yes) for example in concept.examples]
 
 
 def _preface(classifiers: list[str]) -> str:
