@@ -1,4 +1,4 @@
-"""How one classifier's raw vectors become unit vectors that suit a collection."""
+"""How one feature's raw vectors become unit vectors that suit a collection."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -41,6 +41,15 @@ class Calibration:
             return neutral
         damping = _damping(sample) if scaling == "whiten" else neutral.damping
         return cls(CENTRING * sample.mean(axis=0), damping)
+
+    @classmethod
+    def from_bytes(cls, centre: bytes, damping: bytes) -> Self:
+        mean = np.frombuffer(centre, "<f4")
+        return cls(mean, np.frombuffer(damping, "<f4").reshape(-1, len(mean)))
+
+    def to_bytes(self) -> tuple[bytes, bytes]:
+        """The centre and the damping, as little-endian float32."""
+        return self.centre.astype("<f4").tobytes(), self.damping.astype("<f4").tobytes()
 
     def apply(self, raw: Floats) -> Floats:
         """Each vector's result is the same whichever others come with it."""

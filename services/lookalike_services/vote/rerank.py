@@ -3,13 +3,13 @@
 import numpy as np
 
 from lookalike_services.core.arrays import Floats
+from lookalike_services.vote.neighbours import inverse_root_degrees, neighbour_graph
 
 POOL = 200
 NEIGHBOURS = 24
 DOUBLINGS = 4  # of the walk's length, from 1 step
 # The share of its error that an image can lose. Below 1, so that a copy stays ahead of them all.
 RELIEF = 0.9
-ROUNDING = 1e-5  # more than the noise of a matrix product, which must not part identical images
 
 
 def rerank(votes: Floats, vectors: Floats) -> Floats:
@@ -20,7 +20,7 @@ def rerank(votes: Floats, vectors: Floats) -> Floats:
     similarities = np.ones((len(votes) + 1,) * 2, np.float32)
     similarities[1:, 1:] = vectors @ vectors.T
     similarities[0, 1:] = similarities[1:, 0] = 2 * votes - 1  # undoes `equation.errors_of`
-    reach = _diffuse(_links(similarities))
+    reach = _diffuse(neighbour_graph(similarities, NEIGHBOURS))
     lengths = np.sqrt(np.einsum("ij,ij->i", reach, reach))
     overlap = reach[1:] @ reach[0] / (lengths[1:] * lengths[0])
     overlap = overlap.round(3)  # so that identical images still tie
@@ -29,26 +29,11 @@ def rerank(votes: Floats, vectors: Floats) -> Floats:
     return np.asarray(votes + (1 - votes) * relief * overlap, np.float32).clip(0, 1)
 
 
-def _links(similarities: Floats) -> Floats:
-    """A symmetric graph that ties each image to its nearest, the more strongly the nearer."""
-    first_stranger = max(len(similarities) - NEIGHBOURS - 2, 0)
-    strangers = np.partition(similarities, first_stranger, axis=1)[:, first_stranger, None]
-    links = np.maximum(similarities - (strangers + ROUNDING), 0)
-    links *= np.square(np.square(np.maximum(similarities, 0)))
-    np.fill_diagonal(links, 0)
-    links *= _inverse_root_degrees(links)[:, None]  # or dense clusters would outweigh sparse ones
-    return np.asarray(links + links.T, np.float32)
-
-
 def _diffuse(links: Floats) -> Floats:
     """Row i tells where a walk from image i ends, if it rests on half of its steps."""
-    scales = _inverse_root_degrees(links)
+    scales = inverse_root_degrees(links)
     reach = links * (scales[:, None] * scales / 2) + 1e-9  # denormal numbers are slow
     np.fill_diagonal(reach, 0.5)
     for _ in range(DOUBLINGS):
         reach = reach @ reach.T
     return reach
-
-
-def _inverse_root_degrees(links: Floats) -> Floats:
-    return np.asarray((links.sum(axis=1) + 1e-12) ** -0.5, np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 
 from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ResemblanceTerm
+from lookalike_services.internal.v1.records_pb2 import ConceptRecord
 from lookalike_services.learner.attributes.kinds import CHUNK
 from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.resemblance.regression import Line, Regression
@@ -21,10 +21,8 @@ def log_odds(concept: ConceptRecord, cache: ImageCache, rows: Rows) -> Floats:
     """Depends on the concept and the image alone, so one from outside gets the same answer."""
     odds = np.full(len(rows), concept.bias, np.float32)
     for term in concept.terms:
-        centre, damping, direction = (
-            np.frombuffer(part, "<f4") for part in (term.centre, term.damping, term.direction)
-        )
-        calibration = Calibration(centre, damping.reshape(-1, len(centre)))
+        calibration = Calibration.from_bytes(term.centre, term.damping)
+        direction = np.frombuffer(term.direction, "<f4")
         for start in range(0, len(rows), CHUNK):
             vectors = cache.vectors(term.classifier, rows[start : start + CHUNK])
             odds[start : start + CHUNK] += calibration.apply(vectors) @ direction
@@ -83,18 +81,14 @@ class ResemblanceLearner:
 
     def _stored(self, line: Line) -> ConceptRecord:
         ends = np.cumsum([len(each.centre) for each in self._calibrations.values()])
-        terms = [
-            ResemblanceTerm(
+        record = ConceptRecord(bias=line.bias)
+        for name, direction in zip(self._weights, np.split(line.direction, ends[:-1]), strict=True):
+            centre, damping = self._calibrations[name].to_bytes()
+            record.terms.add(
                 classifier=name,
                 version=self._cache.collection.versions.get(name, ""),
-                centre=_packed(self._calibrations[name].centre),
-                damping=_packed(self._calibrations[name].damping),
-                direction=_packed(direction * self._weights[name] ** 0.5),
+                centre=centre,
+                damping=damping,
+                direction=(direction * self._weights[name] ** 0.5).astype("<f4").tobytes(),
             )
-            for name, direction in zip(self._weights, np.split(line.direction, ends), strict=False)
-        ]
-        return ConceptRecord(terms=terms, bias=line.bias)
-
-
-def _packed(array: Floats) -> bytes:
-    return array.astype("<f4").tobytes()
+        return record

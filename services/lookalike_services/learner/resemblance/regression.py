@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike_services.core.arrays import Floats, Mask
+from lookalike_services.vote.neighbours import neighbour_graph
 
 RIDGE = 0.3
 SMOOTHNESS = 2.0
@@ -64,10 +65,7 @@ def _mean(values: Floats, weights: Floats) -> float:
 
 
 def _laplacian(similarities: Floats) -> Floats:
-    """Of the graph that links each point to its nearest, scaled to a mean degree of 1."""
-    np.fill_diagonal(similarities, -1)
-    least = np.partition(similarities, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS, None]
-    links = np.where(similarities >= least, similarities.clip(min=0), 0)
-    links += links.T
+    """Of the neighbour graph, scaled to a mean degree of 1."""
+    links = neighbour_graph(similarities, NEIGHBOURS)
     degrees = links.sum(axis=1)
     return np.asarray((np.diag(degrees) - links) / (degrees.mean() or 1), np.float32)

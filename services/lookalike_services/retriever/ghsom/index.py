@@ -17,6 +17,14 @@ EVERY_ROW = np.empty(0, np.bool_)
 ALWAYS_EXACT = 2000  # so few rows are compared as quickly as they are searched
 
 
+def exact_scan_limit(held: int) -> float:
+    """Up to this many allowed rows are all compared, without the GHSOM.
+
+    The rarer the filter, the more leaves a walk must read to meet enough allowed rows.
+    """
+    return ALWAYS_EXACT + 16 * math.sqrt(held)
+
+
 class Survey(NamedTuple):
     """The rows below each unit of a map, and the one nearest to the unit's weight."""
 
@@ -77,8 +85,7 @@ class LeafIndex:
         count = min(count, candidates)
         if count <= 0:
             return np.empty(0, np.intp)
-        # The rarer the filter, the more leaves a walk must read to meet enough allowed rows.
-        if candidates <= ALWAYS_EXACT + 16 * math.sqrt(held):
+        if candidates <= exact_scan_limit(held):
             return self._nearest_of(self._storage.held(allowed), query, count)
         return best_first.find_nearest(
             self._tree,

@@ -42,8 +42,8 @@ def neighbourhood(rows: int, columns: int, radius: float) -> Floats:
     places = np.indices((rows, columns), np.float32).reshape(2, -1)
     squares = np.square(places[:, :, None] - places[:, None, :]).sum(axis=0)
     # The floor keeps denormal numbers, which are slow, out of the products.
-    kernel: Floats = np.exp(np.maximum(-squares / (2 * radius**2), -30))
-    return kernel
+    weights: Floats = np.exp(np.maximum(-squares / (2 * radius**2), -30))
+    return weights
 
 
 def learn(grid: Floats, vectors: Quantized, matches: Matches, radius: float) -> Floats:
