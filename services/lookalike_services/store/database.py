@@ -1,4 +1,7 @@
-"""One Redis server or a cluster, behind the same few calls."""
+"""One Redis server or a cluster, behind the same few calls.
+
+A command whose reply is lost may be sent again, so every write must be safe to repeat.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +25,8 @@ class Database:
     def __init__(self, url: str, password: str | None = None, *, cluster: bool = False) -> None:
         options: dict[str, Any] = {"password": password, "socket_timeout": 30, "protocol": 2}
         self._client: Any
-        with _explained():
+        self._is_cluster = cluster
+        with self._explained():
             if cluster:
                 retry = Retry(ExponentialBackoff(cap=0.5, base=0.05), retries=5)
                 self._client = redis.RedisCluster.from_url(url, retry=retry, **options)
@@ -31,14 +35,14 @@ class Database:
         self._read_all = self._client.mget_nonatomic if cluster else self._client.mget
 
     def run(self, *command: str | bytes | int) -> Any:
-        with _explained():
+        with self._explained():
             return self._client.execute_command(*command)
 
     def run_all(self, commands: Sequence[Command]) -> list[Any]:
         """One round trip, but not one atomic step."""
         if len(commands) <= 1:
             return [self.run(*command) for command in commands]
-        with _explained():
+        with self._explained():
             pipeline = self._client.pipeline(transaction=False)
             for command in commands:
                 pipeline.execute_command(*command)
@@ -50,7 +54,7 @@ class Database:
             return replies
 
     def read_all(self, keys: Sequence[str]) -> list[bytes | None]:
-        with _explained():
+        with self._explained():
             return self._read_all(keys) if keys else []
 
     def limit_memory(self, size: int) -> None:
@@ -63,15 +67,22 @@ class Database:
         except ServiceError:
             return False
 
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (redis.RedisError, redis.exceptions.RedisClusterException) as error:
-        if isinstance(error, redis.OutOfMemoryError) or "MISCONF" in str(error):
-            message = "Redis has no room left in memory or on disk; free some, or delete images"
-            raise ServiceError(Reason.STORAGE_FULL, message) from None
-        if type(error) in (redis.ResponseError, redis.DataError):
-            raise
-        raise ServiceError(Reason.STORAGE_UNAVAILABLE, f"Redis does not answer: {error}") from None
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.ReadOnlyError:
+            # After a failover the address leads to the new primary, but open connections do not.
+            if not self._is_cluster:  # whose client finds the new primary by itself
+                self._client.connection_pool.update_active_connections_for_reconnect()
+                self._client.connection_pool.disconnect(inuse_connections=False)
+            message = "Redis takes no writes: it is a replica, or a failover is under way"
+            raise ServiceError(Reason.STORAGE_UNAVAILABLE, message) from None
+        except (redis.RedisError, redis.exceptions.RedisClusterException) as error:
+            if isinstance(error, redis.OutOfMemoryError) or "MISCONF" in str(error):
+                message = "Redis has no room left in memory or on disk; free some, or delete images"
+                raise ServiceError(Reason.STORAGE_FULL, message) from None
+            if type(error) in (redis.ResponseError, redis.DataError):
+                raise
+            message = f"Redis does not answer: {error}"
+            raise ServiceError(Reason.STORAGE_UNAVAILABLE, message) from None

@@ -16,12 +16,15 @@ from lookalike_services.store.keys import collection_keys
 PIECE_BYTES = 512 * 1024
 LEASE_SECONDS = 10
 
+# The client sends a command again when its reply is lost, so each of these may run twice.
 _IF_LEASED = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end "
+_IF_PIECES = _IF_LEASED + "if redis.call('LLEN', KEYS[2]) ~= tonumber(ARGV[2]) then return 0 end "
+_ACQUIRE = "redis.call('SET', KEYS[1], ARGV[1], 'NX', 'EX', ARGV[2]) " + _IF_LEASED + "return 1"
 _RENEW = _IF_LEASED + "return redis.call('EXPIRE', KEYS[1], ARGV[2])"
 _RELEASE = _IF_LEASED + "return redis.call('DEL', KEYS[1], KEYS[2])"
 _CLEAR = _IF_LEASED + "return redis.call('UNLINK', KEYS[2])"
-_APPEND = _IF_LEASED + "return redis.call('RPUSH', KEYS[2], ARGV[2])"
-_PUBLISH = _IF_LEASED + "redis.call('RENAME', KEYS[2], KEYS[3]) redis.call('SET', KEYS[4], ARGV[2])"
+_APPEND = _IF_PIECES + "return redis.call('RPUSH', KEYS[2], ARGV[3])"
+_PUBLISH = _IF_PIECES + "redis.call('RENAME', KEYS[2], KEYS[3]) redis.call('SET', KEYS[4], ARGV[3])"
 
 
 class Stamp(NamedTuple):
@@ -56,7 +59,7 @@ class GenerationStore:
     def lease(self, collection: CollectionRecord) -> Iterator[str | None]:
         """The sole right to train, or None if another has it. It lapses if its holder dies."""
         keys, lease = collection_keys(collection), secrets.token_hex(8)
-        if not self._database.run("SET", keys.training, lease, "NX", "EX", LEASE_SECONDS):
+        if not self._database.run(*script(_ACQUIRE, [keys.training], lease, LEASE_SECONDS)):
             yield None
             return
         done = threading.Event()
@@ -74,10 +77,17 @@ class GenerationStore:
             self._database.run(*script(_RELEASE, [keys.training, keys.next_maps], lease))
 
     def publish(self, collection: CollectionRecord, lease: str, stamp: Stamp, maps: bytes) -> None:
-        """Does nothing if the lease has lapsed."""
+        """Does nothing if the lease has lapsed, or a failover has lost a piece."""
         held = collection_keys(collection)
         keys = [held.training, held.next_maps, held.maps, held.generation]
         self._database.run(*script(_CLEAR, keys, lease))
-        for start in range(0, len(maps), PIECE_BYTES):
-            self._database.run(*script(_APPEND, keys, lease, maps[start : start + PIECE_BYTES]))
-        self._database.run(*script(_PUBLISH, keys, lease, json.dumps(stamp)))
+        starts = range(0, len(maps), PIECE_BYTES)
+        for index, start in enumerate(starts):
+            piece = maps[start : start + PIECE_BYTES]
+            self._database.run(*script(_APPEND, keys, lease, index, piece))
+        self._database.run(*script(_PUBLISH, keys, lease, len(starts), json.dumps(stamp)))
+
+    def discard(self, collection: CollectionRecord) -> None:
+        """The collection is then trained afresh."""
+        keys = collection_keys(collection)
+        self._database.run("UNLINK", keys.generation, keys.maps)
