@@ -76,6 +76,10 @@ def test_nothing_is_replaced_unasked(client, photos, archive):
     assert [image.id for image in photos.images()] == NAMES
 
 
+def test_only_its_owner_can_read_an_export(archive):
+    assert archive.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_failed_export_keeps_the_earlier_file(client, tmp_path):
     (file := tmp_path / "file").write_text("earlier")
     with refused("COLLECTION_NOT_FOUND"):

@@ -7,6 +7,7 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -35,15 +36,15 @@ def export_collection(
     method = ArchiveServiceStub(connection.channel).ExportCollection
     replies = connection.stream(method, pb.ExportCollectionRequest(collection=name))
     entries = _Counted((entry for reply in replies for entry in reply.entries), progress)
-    partial = path.parent / f".lookalike-{secrets.token_hex(4)}.partial"
+    draft = path.parent / f".lookalike-{secrets.token_hex(4)}.partial"
     try:
-        _write(partial, entries)
-        partial.replace(path)
+        _write(draft, entries)
+        draft.replace(path)
     except OSError as error:
         raise LookalikeError("UNWRITABLE_FILE", f"cannot write {path}: {error.strerror}") from None
     finally:
         with suppress(OSError):
-            partial.unlink()
+            draft.unlink()
     return entries.images
 
 
@@ -90,7 +91,7 @@ class _Counted:
 
 def _write(path: Path, entries: Iterable[pb.ArchiveEntry]) -> None:
     checksum = hashlib.sha256(MAGIC)
-    with path.open("xb") as file:
+    with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
         file.write(MAGIC)
         for entry in entries:
             proto.serialize_length_prefixed(entry, framed := io.BytesIO())
