@@ -13,6 +13,7 @@ from typing import Any
 import grpc
 
 from lookalike.cancellation import cancellable, invoke, stop_if_cancelled
+from lookalike.channels import FailedCall, channel_options
 from lookalike.errors import LookalikeError
 from lookalike.files import IMAGE_BYTES, MIB, FilePath, read_file
 from lookalike.keys import default_key, is_loopback
@@ -23,18 +24,6 @@ PAGE_ITEMS = 1_000
 SLOW_SECONDS = 6 * 3600.0
 # A server that has never answered is more likely absent than restarting.
 FIRST_CONTACT_SECONDS = 1.0
-
-_OPTIONS = (
-    ("grpc.lb_policy_name", "round_robin"),
-    ("grpc.max_send_message_length", IMAGE_BYTES + 8 * MIB),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1_000),
-    ("grpc.min_reconnect_backoff_ms", 10_000),  # despite its name, the time allowed to connect
-    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
-    ("grpc.use_local_subchannel_pool", 1),
-    ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.http2.max_pings_without_data", 0),
-)
 
 
 @dataclass(frozen=True)
@@ -54,7 +43,10 @@ class Connection:
         server = server or os.environ.get("LOOKALIKE_SERVER") or DEFAULT_SERVER
         ca = ca or os.environ.get("LOOKALIKE_SERVER_CA")
         target = re.sub(r"^https?://|/$", "", server)
-        options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(target))))
+        options = channel_options(
+            max_send_message_length=IMAGE_BYTES + 8 * MIB,
+            enable_http_proxy=int(not is_loopback(target)),
+        )
         if ca or server.startswith("https://"):
             credentials = grpc.ssl_channel_credentials(read_file(ca) if ca else None)
             channel = grpc.secure_channel(target, credentials, options)
@@ -83,7 +75,8 @@ class Connection:
         try:
             yield from self.retry(start, slow=True)
         except grpc.RpcError as error:
-            raise self._explain(error) from None
+            failure = self._explain(error)
+            raise LookalikeError(failure.reason, failure.message) from None
 
     def pages[Reply](
         self, method: grpc.UnaryUnaryMultiCallable[Any, Reply], request: Any
@@ -111,17 +104,18 @@ class Connection:
                 self._has_answered.set()
                 return reply
             now = time.monotonic()
-            down_since = now if failure.reason == "OVERLOADED" else down_since or now
-            if now + 2 * pause >= min(deadline, down_since + self._patience(failure.reason)):
-                raise failure
+            is_busy = failure.code == grpc.StatusCode.RESOURCE_EXHAUSTED
+            down_since = now if is_busy else down_since or now
+            if now + 2 * pause >= min(deadline, down_since + self._patience(failure)):
+                raise LookalikeError(failure.reason, failure.message)
             time.sleep(random.uniform(pause / 2, pause))
             pause = min(2 * pause, 1.0)
 
-    def _patience(self, reason: str) -> float:
-        if reason == "NO_SERVER" and not self._has_answered.is_set():
+    def _patience(self, failure: FailedCall) -> float:
+        if failure.reason == "NO_SERVER" and not self._has_answered.is_set():
             return FIRST_CONTACT_SECONDS
-        passing = ("NO_SERVER", "SERVICE_UNAVAILABLE", "STORAGE_UNAVAILABLE", "OVERLOADED")
-        return self.timeout if reason in passing else 0
+        passing = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
+        return self.timeout if failure.code in passing else 0
 
     def _headers(self) -> tuple[tuple[str, str], ...]:
         key = self.api_key.strip()
@@ -129,29 +123,11 @@ class Connection:
             raise LookalikeError("KEY_REQUIRED", "this API key is not valid")
         return (("authorization", f"Bearer {key}"),) if key else ()
 
-    def _explain(self, error: grpc.RpcError) -> LookalikeError:
-        details = error.details() or ""
-        trailers: Any = error.trailing_metadata() or ()
-        if reason := dict(trailers).get("lookalike-reason"):
+    def _explain(self, error: grpc.RpcError) -> FailedCall:
+        failure = FailedCall.of(error, self.server)
+        if failure.was_answered:
             self._has_answered.set()
-            return LookalikeError(reason, details)
-        match error.code():
-            # A server that is shutting down cancels the calls that it has not begun.
-            case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
-                return LookalikeError("NO_SERVER", self._why_unreachable(details))
-            case grpc.StatusCode.RESOURCE_EXHAUSTED if "larger than max" in details:
-                return LookalikeError("LIMIT_EXCEEDED", f"the message is too large: {details}")
-            case grpc.StatusCode.RESOURCE_EXHAUSTED:
-                return LookalikeError("OVERLOADED", f"{self.server} is too busy")
-            case grpc.StatusCode.DEADLINE_EXCEEDED:
-                return LookalikeError("TOO_SLOW", f"{self.server} did not answer in time")
-            case code:
-                return LookalikeError("INTERNAL_ERROR", f"{self.server}: {code.name}: {details}")
-
-    def _why_unreachable(self, details: str) -> str:
-        if "refused" in details:
-            return f"no server is running at {self.server}; start one with `lookalike up`"
-        return f"cannot reach a Lookalike server at {self.server}: {details}"
+        return failure
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ class LookalikeError(Exception):
     """`reason` is stable, such as "IMAGE_NOT_FOUND"; `message` is for people.
 
     `errors.proto` lists the server's reasons. The SDK adds NO_SERVER, UNREADABLE_FILE,
-    UNWRITABLE_FILE, FILE_EXISTS, INVALID_METADATA and MASS_REMOVAL.
+    UNWRITABLE_FILE, FILE_EXISTS, INVALID_METADATA and MASS_REMOVAL. A newer server may give
+    reasons that are in neither list.
     """
 
     def __init__(self, reason: str, message: str) -> None:

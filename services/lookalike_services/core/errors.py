@@ -2,8 +2,9 @@
 
 from enum import Enum
 
-from grpc import StatusCode
+from grpc import RpcError, StatusCode
 
+from lookalike.channels import FailedCall
 from lookalike.v1.errors_pb2 import Failure
 
 
@@ -47,6 +48,15 @@ class Reason(Enum):
     def __init__(self, code: StatusCode) -> None:
         self.code = code
 
+    @classmethod
+    def named(cls, name: str, code: StatusCode) -> Reason:
+        """One that only a newer service knows keeps its name, and is handled by its code."""
+        if name in cls.__members__:
+            return cls[name]
+        newer = object.__new__(cls)
+        newer._name_, newer._value_, newer.code = name, -1, code
+        return newer
+
     @property
     def is_callers_fault(self) -> bool:
         """Then it may fail one item of a batch; any other failure stops the call."""
@@ -70,7 +80,16 @@ class ServiceError(Exception):
 
     @classmethod
     def of(cls, failure: Failure) -> ServiceError:
-        return cls(Reason[failure.reason], failure.message)
+        """Of one item of a batch."""
+        return cls(Reason.named(failure.reason, StatusCode.INVALID_ARGUMENT), failure.message)
+
+    @classmethod
+    def of_call(cls, error: RpcError, service: str) -> ServiceError:
+        """Passes on why a call to another service failed, but not where that service is."""
+        call = FailedCall.of(error, service)
+        if not call.was_answered and call.code in (StatusCode.UNAVAILABLE, StatusCode.INTERNAL):
+            return cls(Reason.SERVICE_UNAVAILABLE, f"{service} does not answer")
+        return cls(Reason.named(call.reason, call.code), call.message)
 
     def failure(self) -> Failure:
         return Failure(reason=self.reason.name, message=self.message)

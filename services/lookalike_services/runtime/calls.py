@@ -15,11 +15,11 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from prometheus_client import Counter, Histogram
 from structlog.contextvars import bound_contextvars
 
+from lookalike.channels import REASON_TRAILER
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log
 
-REASON_TRAILER = "lookalike-reason"
 REQUEST_ID_HEADER = "x-request-id"
 # Trailers over 8 KiB may be dropped, and a character can take 12 bytes in one.
 MESSAGE_CHARACTERS = 600

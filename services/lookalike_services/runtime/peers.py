@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 from pydantic import SecretStr
 
+from lookalike.channels import channel_options
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.runtime.calls import REASON_TRAILER, REQUEST_ID_HEADER, current_call
+from lookalike_services.runtime.calls import REQUEST_ID_HEADER, current_call
 
 SHARD_HEADER = "lookalike-shard"
 # Stands in for a caller's missing deadline, which gRPC reports as a number too large to pass on.
@@ -25,22 +26,14 @@ _RETRY_POLICY = {
     # A server that is shutting down cancels the calls that it has not begun.
     "retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"],
 }
-_SERVICE_CONFIG = {
-    "loadBalancingConfig": [{"round_robin": {}}],
-    "methodConfig": [{"name": [{}], "retryPolicy": _RETRY_POLICY}],
-}
-_OPTIONS = (
-    ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
-    ("grpc.max_receive_message_length", limits.REQUEST_BYTES),
-    ("grpc.per_rpc_retry_buffer_size", limits.REQUEST_BYTES),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
-    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
-    # Notices a replica whose machine has gone without closing the connection.
-    ("grpc.keepalive_time_ms", 10_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
-    ("grpc.http2.max_pings_without_data", 0),
+_OPTIONS = channel_options(
+    service_config=json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY_POLICY}]}),
+    max_receive_message_length=limits.REQUEST_BYTES,
+    per_rpc_retry_buffer_size=limits.REQUEST_BYTES,
+    # Replicas are near, so one that has come or gone can be noticed sooner.
+    max_reconnect_backoff_ms=500,
+    keepalive_time_ms=10_000,
+    keepalive_timeout_ms=10_000,
 )
 
 
@@ -99,15 +92,7 @@ class Peer[Stub]:
         }
 
     def _explain(self, error: grpc.RpcError) -> ServiceError:
-        trailers = dict(cast("tuple[tuple[str, str], ...]", error.trailing_metadata() or ()))
-        match trailers.get(REASON_TRAILER), error.code():
-            case _, grpc.StatusCode.UNAUTHENTICATED:
-                message = f"the {self.name} refuses the orchestrator's internal key"
-                return ServiceError(Reason.SERVICE_UNAVAILABLE, message)
-            case str(reason), _:
-                return ServiceError(Reason[reason], error.details() or "")
-            case _, grpc.StatusCode.DEADLINE_EXCEEDED:
-                return ServiceError(Reason.TOO_SLOW, f"the {self.name} did not answer in time")
-            case _, grpc.StatusCode.RESOURCE_EXHAUSTED:
-                return ServiceError(Reason.OVERLOADED, f"the {self.name} is overloaded")
-        return ServiceError(Reason.SERVICE_UNAVAILABLE, f"the {self.name} does not answer")
+        if error.code() == grpc.StatusCode.UNAUTHENTICATED:
+            message = f"the {self.name} refuses the orchestrator's internal key"
+            return ServiceError(Reason.SERVICE_UNAVAILABLE, message)
+        return ServiceError.of_call(error, f"the {self.name}")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -15,7 +16,8 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from lookalike.v1.images_pb2 import GetThumbnailRequest
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
-from lookalike_services.web.api import METHODS, Api
+from lookalike_services.runtime.peers import LONGEST_CALL_SECONDS
+from lookalike_services.web.api import METHODS, USUAL_SECONDS, Api
 from lookalike_services.web.gate import Gate
 
 JSON_BYTES = 4 * limits.MIB
@@ -50,9 +52,9 @@ class Bridge:
         if path := http.query_params.get("file"):
             _attach(file, request, path)
         if METHODS[name].server_streaming:
-            lines = _json_lines(self._api.replies(name, request, key))
+            lines = _json_lines(self._api.replies(name, request, key, _seconds(http)))
             return StreamingResponse(lines, media_type="application/x-ndjson")
-        return JSONResponse(_plain(await self._api.reply(name, request, key)))
+        return JSONResponse(_plain(await self._api.reply(name, request, key, _seconds(http))))
 
     async def thumbnails(self, http: Request) -> Response:
         """Answers lines of requests with each JPEG after its length in 4 bytes, or 0 if none."""
@@ -63,7 +65,8 @@ class Bridge:
 
         async def framed(request: GetThumbnailRequest) -> bytes:
             try:
-                jpeg: bytes = (await self._api.reply("GetThumbnail", request, key)).jpeg
+                reply = await self._api.reply("GetThumbnail", request, key, _seconds(http))
+                jpeg: bytes = reply.jpeg
             except ServiceError as error:
                 if not error.reason.is_callers_fault:
                     raise
@@ -85,6 +88,14 @@ class Bridge:
 
 def refusal(_http: Request, error: Any) -> Response:
     return JSONResponse(_failure(error), _HTTP_STATUS.get(error.reason.code, 400))
+
+
+def _seconds(http: Request) -> int:
+    """How long the page will wait for this call."""
+    wanted = http.headers.get("x-timeout-seconds", str(USUAL_SECONDS))
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", wanted):
+        raise ServiceError(Reason.INVALID_REQUEST, "X-Timeout-Seconds must be a positive integer")
+    return min(int(wanted), LONGEST_CALL_SECONDS)
 
 
 def _failure(error: ServiceError) -> dict[str, Any]:

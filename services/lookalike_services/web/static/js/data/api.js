@@ -3,6 +3,18 @@
 import { apiKey } from "./key.js";
 
 const RETRIES = 6;
+const USUAL_SECONDS = 60;
+const SLOW_SECONDS = 3600;
+// These may download a model, train maps, carry a large file or read a whole collection.
+const SLOW_METHODS = new Set([
+  "AddImages",
+  "CreateCollection",
+  "FindDuplicates",
+  "TeachConcept",
+  "TrainCollection",
+]);
+// The server's own answer names the service that was slow, so it gets time to arrive.
+const GRACE_SECONDS = 5;
 
 export class ApiError extends Error {
   constructor({ reason, message }) {
@@ -20,7 +32,7 @@ export async function call(method, request, { file, at } = {}) {
   const response = file
     ? await post(`${method}?file=${at}`, new Blob([json, "\n", file]))
     : await post(method, json);
-  return response.json();
+  return response.json().catch(unanswered);
 }
 
 /** Yields the replies of a streaming method. */
@@ -28,7 +40,7 @@ export async function* stream(method, request, signal) {
   const response = await post(method, JSON.stringify(request), signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read()).done;) {
+  for (let chunk; !(chunk = await reader.read().catch(unanswered)).done;) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
     for (const reply of lines.map((line) => JSON.parse(line))) {
@@ -48,11 +60,13 @@ export async function post(path, body, signal) {
   if (!/^[!-~]*$/.test(apiKey())) {
     throw new ApiError({ reason: "KEY_REQUIRED", message: "this API key is not valid" });
   }
-  const headers = { Authorization: `Bearer ${apiKey()}` };
+  const seconds = SLOW_METHODS.has(path.split("?")[0]) ? SLOW_SECONDS : USUAL_SECONDS;
+  const headers = { Authorization: `Bearer ${apiKey()}`, "X-Timeout-Seconds": seconds };
+  const deadline = AbortSignal.timeout(1000 * (seconds + GRACE_SECONDS));
+  const request = { method: "POST", headers, body };
+  request.signal = signal ? AbortSignal.any([signal, deadline]) : deadline;
   for (let attempt = 0; ; attempt++) {
-    const response = await fetch(`api/${path}`, { method: "POST", headers, body, signal }).catch(
-      () => unreachable("the server does not answer"),
-    );
+    const response = await fetch(`api/${path}`, request).catch(unanswered);
     if (response.ok) return response;
     const { failure } = await response
       .json()
@@ -60,6 +74,11 @@ export async function post(path, body, signal) {
     if (failure.reason !== "OVERLOADED" || attempt === RETRIES) throw new ApiError(failure);
     await new Promise((resume) => setTimeout(resume, 200 * 2 ** attempt));
   }
+}
+
+function unanswered(error) {
+  if (error.name !== "TimeoutError") unreachable("the server does not answer");
+  throw new ApiError({ reason: "TOO_SLOW", message: "the server did not answer in time" });
 }
 
 function unreachable(message) {
