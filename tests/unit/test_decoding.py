@@ -3,7 +3,9 @@ import struct
 import zlib
 from itertools import combinations
 
+import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageDraw
 
@@ -190,3 +192,91 @@ def test_a_thumbnail_is_upright_and_has_no_metadata():
     thumbnail = Image.open(io.BytesIO(previews.thumbnail(decode(photo))))
     assert thumbnail.size == (192, 256)
     assert not thumbnail.getexif() and "comment" not in thumbnail.info
+
+
+def dated(format="JPEG", **dates):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif).update({ExifTags.Base[name]: dates[name] for name in dates})
+    return decode(encoded(Image.new("RGB", (8, 8)), format, exif=exif.tobytes())).taken
+
+
+@pytest.mark.parametrize(
+    ("written", "taken"),
+    [
+        ("2021-02-03 04:05:06", "2021-02-03T04:05:06"),
+        ("2021-02-03T04:05:06.25+01:00", "2021-02-03T04:05:06"),
+        (" 2021/2/3 4:05:06\0\0", "2021-02-03T04:05:06"),
+        (b"2021.02.03 04.05.06", "2021-02-03T04:05:06"),
+        ("2021-02-03 04-05-06", "2021-02-03T04:05:06"),
+        ("2021:02:03 04:05", "2021-02-03T04:05:00"),
+        ("2021:02:03 04:05-07:00", "2021-02-03T04:05:00"),
+        ("2021:02:03 04:05:06 PM", "2021-02-03T16:05:06"),
+        ("2021:02:03", "2021-02-03"),
+        ("2021:02:03   :  :  ", "2021-02-03"),
+        ("2021:02:03 25:05:06", "2021-02-03"),
+        ("2021:02:30 04:05:06", ""),
+        ("03/02/2021 04:05:06", ""),
+        ("    :  :     :  :  ", ""),
+    ],
+)
+def test_spellings_of_the_date(written, taken):
+    assert dated(DateTimeOriginal=written) == taken
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+def test_the_date_of_digitising_stands_in_for_a_missing_one(format):
+    digitised = {"format": format, "DateTimeDigitized": "2022:01:01 00:00:00"}
+    assert dated(**digitised) == "2022-01-01T00:00:00"
+    assert dated(**digitised, DateTimeOriginal="0000:00:00 00:00:00") == "2022-01-01T00:00:00"
+    assert dated(**digitised, DateTimeOriginal="1999:01:01 00:00:00") == "1999-01-01T00:00:00"
+
+
+@pytest.mark.parametrize("format", ["TIFF", "PNG", "JPEG", "BMP"])
+@pytest.mark.parametrize(
+    ("dpi", "size"),
+    [((204, 98), (96, 133)), ((100, 200), (192, 64)), ((300, 299), (96, 64)), ((72, 1), (96, 64))],
+)
+def test_pixels_are_made_square(scene, format, dpi, size):
+    read = decode(encoded(scene, format, dpi=dpi))
+    assert (read.width, read.height) == size == read.rgb.shape[1::-1]
+
+
+@pytest.mark.parametrize("format", ["TIFF", "JPEG"])
+def test_a_fax_that_lies_on_its_side_is_stretched_along_its_own_lines(scene, format):
+    read = decode(encoded(scene, format, dpi=(200, 100), exif=exif_of(6)))
+    assert (read.width, read.height) == (128, 96) == read.rgb.shape[1::-1]
+
+
+@pytest.mark.parametrize("format", ["HEIF", "AVIF", "PNG"])
+@pytest.mark.parametrize(
+    ("primaries", "transfer", "stored", "shown"),
+    [
+        (1, 13, (200, 100, 50), (200, 100, 50)),
+        (2, 2, (200, 100, 50), (200, 100, 50)),
+        (12, 13, (187, 105, 62), (200, 100, 50)),  # Display P3
+        (9, 13, (170, 111, 63), (200, 100, 50)),  # BT.2020
+        (1, 8, (55, 55, 55), (128, 128, 128)),  # linear
+        (9, 16, (97, 97, 97), (101, 101, 101)),  # PQ and HLG: BT.2408's grey card, of 26 cd/m²
+        (9, 18, (97, 97, 97), (101, 101, 101)),
+    ],
+)
+def test_a_coded_colour_space_is_applied(format, primaries, transfer, stored, shown):
+    patch = Image.new("RGB", (64, 64), stored)
+    if format == "HEIF":
+        codes = {"color_primaries": primaries, "transfer_characteristics": transfer}
+        pillow_heif.from_pillow(patch).save(stream := io.BytesIO(), quality=-1, **codes)
+        file = stream.getvalue()
+    elif format == "AVIF":
+        file = imagecodecs.avif_encode(np.asarray(patch), primaries=primaries, transfer=transfer)
+    else:
+        file = encoded(patch)
+        file = file[:33] + png_chunk(b"cICP", bytes([primaries, transfer, 0, 1])) + file[33:]
+    assert decode(bytes(file)).rgb[32, 32].tolist() == pytest.approx(shown, abs=4)
+
+
+def test_memory_is_asked_for_before_any_pixel_is_read():
+    header = png_chunk(b"IHDR", struct.pack(">2I5B", 10_000, 10_000, 8, 2, 0, 0, 0))
+    asked = []
+    with pytest.raises(ServiceError, match="cut off"):
+        decode(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b""), asked.append)
+    assert asked == [pytest.approx(4 * 10_000**2, rel=0.1)]

@@ -8,6 +8,8 @@ import numpy as np
 
 from lookalike_services.core.arrays import Floats, Pixels
 
+WORKING_SHORT_SIDE = 224  # what the models need
+WORKING_LONG_SIDE = 2048  # takes over for panoramas
 SMALL_SIDE = 256
 GRID_SIDE = 32
 THINNEST_SIDE = 16  # what the widest texture operator needs
@@ -54,6 +56,11 @@ class Picture:
         """The width and height that keep the original's shape."""
         scale = long_side / max(self.width, self.height)
         return max(round(self.width * scale), thinnest), max(round(self.height * scale), thinnest)
+
+
+def reduction(size: tuple[int, int]) -> int:
+    """The greatest whole factor that leaves the working size."""
+    return max(min(size) // WORKING_SHORT_SIDE, max(size) // WORKING_LONG_SIDE, 1)
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:

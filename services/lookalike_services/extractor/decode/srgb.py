@@ -2,12 +2,18 @@
 
 from functools import lru_cache
 from io import BytesIO
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageCms
+
+from lookalike_services.core.arrays import Pixels
+from lookalike_services.extractor.decode import cicp
 
 WHITE = (255, 255, 255)
 GREY = (96, 96, 96)
+HIGHLIGHTS = 16  # floats below this would be black on a scale that ends at 255
 SRGB = ImageCms.createProfile("sRGB")
 
 
@@ -22,13 +28,15 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+def to_srgb(image: Image.Image, profile: bytes | cicp.Cicp | None) -> Image.Image:
     """Applies the colour profile to the result of `to_eight_bits`, and fills in transparency."""
     alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
     if alpha:
         image = image.convert(image.mode.removesuffix("A"))
     if isinstance(profile, bytes) and (transform := _transform(profile, image.mode)):
         image = transform.apply(image)
+    elif isinstance(profile, cicp.Cicp):
+        image = cicp.to_srgb(image.convert("RGB"), profile)
     elif image.mode != "RGB":
         image = image.convert("RGB")
     if alpha:
@@ -36,22 +44,42 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     return image
 
 
+def scale_levels(values: NDArray[Any]) -> Pixels:
+    """Brings to 8 bits samples whose type does not tell which value is white."""
+    # A band of rows at a time, or the copies would take several times the picture's memory.
+    bands = np.array_split(values, min(len(values), 64))
+    extremes = [(band.min(), band.max()) for band in map(_finite, bands)]
+    darkest, brightest = min(float(np.min(extremes)), 0), float(np.max(extremes))
+    white = _white(values, brightest)
+    scaled = np.empty(values.shape, np.uint8)
+    for band, into in zip(bands, np.array_split(scaled, len(bands)), strict=True):
+        levels = (_finite(band).astype(np.float32) - darkest) * (255 / (white - darkest))
+        into[:] = levels.round().clip(0, 255)
+    return scaled
+
+
+def _finite(values: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.nan_to_num(values, posinf=0, neginf=0))
+
+
+def _white(values: NDArray[Any], brightest: float) -> float:
+    if values.dtype.kind != "f":
+        # Instruments store 12 bits or fewer in 16, which at full scale would all be black.
+        bits = max(int(max(brightest, 0)).bit_length(), 8) if brightest < 2**12 else 16
+        top = np.iinfo(values.dtype).max
+        return top if brightest >= max(2**31, top / 2) else min(max(brightest, 2**bits - 1), top)
+    if brightest <= 1:
+        return 1
+    # The scale ends at 255, or at 1 with highlights beyond it.
+    some = _finite(values[:: len(values) // 256 + 1, :: values.shape[1] // 256 + 1])
+    lit = some[some > 0].astype(np.float64)
+    bright = float(np.quantile(lit, 0.99)) if lit.size else brightest
+    return max(bright, 1) if bright < HIGHLIGHTS else max(brightest, 255)
+
+
 def _scale_deep_grey(image: Image.Image) -> Image.Image:
     values = np.asarray(image)
-    if image.mode == "F":
-        values = np.nan_to_num(values, posinf=0, neginf=0)
-    darkest, brightest = min(float(values.min()), 0), float(values.max())
-    if image.mode == "F":
-        white = 1 if brightest <= 1 else max(brightest, 255)
-    elif brightest < 2**12:
-        # Instruments store 12 bits or fewer in 16, which at full scale would all be black.
-        white = 2 ** max(int(brightest).bit_length(), 8) - 1
-    else:
-        white = max(brightest, 2**16 - 1)
-    levels = values.astype(np.float32)
-    levels -= darkest
-    levels *= 255 / (white - darkest)
-    grey = Image.fromarray(levels.round(out=levels).astype(np.uint8))
+    grey = Image.fromarray(scale_levels(values))
     if "transparency" in image.info:
         grey.putalpha(Image.fromarray(values != image.info["transparency"]))
     return grey

@@ -1,0 +1,48 @@
+"""PNG. Pillow gives up on any flaw in its metadata, yet does not check the pixels' checksums."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lookalike_services.extractor.decode import pillow
+from lookalike_services.extractor.decode.cicp import Cicp
+from lookalike_services.extractor.decode.source import Frame, Header
+
+SIGNATURE_BYTES = 8
+PICTURE = (b"IHDR", b"PLTE", b"IDAT")
+APPEARANCE = (b"tRNS", b"iCCP", b"eXIf", b"acTL")
+
+
+def header(data: bytes) -> Header:
+    kept, bodies = bytearray(data[:SIGNATURE_BYTES]), {}
+    for kind, chunk in _sound_chunks(data):
+        if kind in PICTURE + APPEARANCE:
+            kept += chunk
+        elif kind in (b"pHYs", b"cICP"):
+            bodies[kind] = chunk[8:-4]
+    image = pillow.open_as(bytes(kept), "PNG")
+
+    def read() -> Frame:
+        frame = pillow.read(image, is_lossless=True)
+        if len(density := bodies.get(b"pHYs", b"")) == 9:
+            frame = replace(frame, pixel_aspect=pillow.pixel_aspect(struct.unpack(">2Ix", density)))
+        if len(codes := bodies.get(b"cICP", b"")) == 4 and not frame.colours:
+            frame = replace(frame, colours=Cicp(codes[0], codes[1]))
+        return frame
+
+    return Header("PNG", image.size, pillow.memory(image) + len(kept), read)
+
+
+def _sound_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    view, start = memoryview(data), SIGNATURE_BYTES
+    while start + 8 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, start)
+        if kind == b"IEND":
+            break
+        chunk = view[start : start + 12 + length]
+        if zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            yield kind, chunk
+        elif kind in PICTURE:
+            raise ValueError(f"its {kind.decode()} chunk fails its checksum")
+        start += 12 + length

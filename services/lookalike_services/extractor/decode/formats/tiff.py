@@ -1,0 +1,78 @@
+"""TIFF. Pillow reads the common layouts; it refuses or misreads many of the others."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from PIL import Image
+from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
+
+from lookalike_services.core.errors import ServiceError
+from lookalike_services.extractor.decode import exif, pillow
+from lookalike_services.extractor.decode.source import Frame, Header
+
+WHITE_IS_ZERO, YCBCR = 0, 6
+SIGNED = 2
+PILLOW_COMPRESSIONS = {
+    *("raw", "packbits", "tiff_lzw", "tiff_deflate", "tiff_adobe_deflate", "lzma", "zstd"),
+    *("tiff_ccitt", "group3", "group4", "tiff_raw_16", "tiff_thunderscan", "jpeg", "tiff_jpeg"),
+}
+
+
+def header(data: bytes) -> Header:
+    with suppress(ServiceError, ValueError):
+        image = pillow.open_as(data, "TIFF")
+        assert isinstance(image, TiffImageFile)
+        if _suits_pillow(image) and not is_raw(data, exif.exif_of(image)):
+            return _pillow_header(image)
+    from lookalike_services.extractor.decode.formats import tiff_layouts  # slow to import
+
+    return tiff_layouts.header(data)
+
+
+def is_raw(data: bytes, tags: Image.Exif) -> bool:
+    is_canon = data[8:11] == b"CR\x02"
+    return is_canon or Tag.DNGVersion in tags
+
+
+def upright_pixel_aspect(tags: Image.Exif) -> float:
+    density = tags.get(Tag.XResolution), tags.get(Tag.YResolution)
+    return pillow.pixel_aspect(
+        density[::-1] if exif.orientation(tags) in exif.SIDEWAYS else density
+    )
+
+
+def _suits_pillow(image: TiffImageFile) -> bool:
+    tags, compression = image.tag_v2, image.info["compression"]
+    bits = max(tags.get(Tag.BitsPerSample, (1,)))
+    photometric = tags.get(Tag.PhotometricInterpretation)
+    if compression not in PILLOW_COMPRESSIONS or tags.get(Tag.NewSubfileType, 0) & 1:
+        return False
+    if compression in ("jpeg", "tiff_jpeg"):
+        return int(bits) == 8 and image.mode != "La"
+    if photometric == YCBCR:
+        return compression != "raw" or tags.get(Tag.YCbCrSubSampling, (1, 1)) == (1, 1)
+    return not (
+        tags.get(Tag.PlanarConfiguration) == 2
+        or (photometric == WHITE_IS_ZERO and bits > 8)
+        or SIGNED in tags.get(Tag.SampleFormat, ())
+        or image.mode in ("I", "La")
+    )
+
+
+def _pillow_header(image: TiffImageFile) -> Header:
+    tags = image.tag_v2
+    # Read now, since Pillow turns the picture as it loads, and then forgets the orientation.
+    pixel_aspect = upright_pixel_aspect(exif.exif_of(image))
+    is_turned = exif.orientation(exif.exif_of(image)) in exif.UPRIGHT
+    memory = pillow.memory(image, decoder=4 * is_turned)
+    if image.info["compression"] != "raw":  # libtiff inflates a whole strip or tile at once
+        rows = tags.get(Tag.TileLength) or min(tags.get(Tag.RowsPerStrip, 2**32), max(image.size))
+        columns = tags.get(Tag.TileWidth) or tags[Tag.ImageWidth]
+        bits = max(tags.get(Tag.BitsPerSample, (1,))) * (tags.get(Tag.SamplesPerPixel, 1) + 1)
+        memory += rows * columns * bits // 8
+
+    def read() -> Frame:
+        return replace(pillow.read(image, is_lossless=True), pixel_aspect=pixel_aspect)
+
+    return Header("TIFF", image.size, memory, read)
