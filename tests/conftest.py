@@ -12,6 +12,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 # Tests start many services. Without bytecode, each would compile all its libraries again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests load ONNX Runtime themselves
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,6 +79,7 @@ def _find(model: Model, source: Path) -> list[Path]:
 
 
 def _download(model: Model) -> list[Path]:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read as it loads; covers hf-xet too
     from huggingface_hub import hf_hub_download  # slow to import, and seldom needed
 
     return [

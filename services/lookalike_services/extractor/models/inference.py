@@ -1,5 +1,6 @@
 """Runs prepared graphs in this process."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ def run(name: str, tower: str, one_input: NDArray[Any]) -> Floats:
 
 @cache
 def _session(graph: Path, threads: int) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it loads, when it would first report
     import onnxruntime  # a process that runs no model need not load it
 
     options = onnxruntime.SessionOptions()
