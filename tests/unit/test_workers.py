@@ -3,10 +3,11 @@ import signal
 import time
 from functools import partial
 
+import psutil
 import pytest
 
 from lookalike_services.core.errors import ServiceError
-from lookalike_services.extractor.workers import Workers
+from lookalike_services.extractor.workers import Workers, reserve
 from lookalike_services.runtime.resources import usable_cores
 from tests.stack import eventually
 
@@ -26,6 +27,29 @@ def wait_for(file, threads):
 
 def clock(threads):
     return time.monotonic_ns()
+
+
+def hold(amount, until, threads):
+    reserve(amount)
+    until.with_suffix(".held").touch()
+    wait_for(until, threads)
+
+
+def reserve_and_crash(threads):
+    reserve(100)
+    crash(threads)
+
+
+def leave_holes(threads):
+    """Frees 100 MB between blocks that stay, so that the heap cannot simply shrink."""
+    reserve(10**8)
+    blocks = [b"x" * size for _ in range(2_000) for size in (50_000, 600)]
+    leave_holes.kept = blocks[1::2]
+
+
+@pytest.fixture(scope="module")
+def budgeted():
+    return Workers(2, describe, memory=100)
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +108,34 @@ def test_a_containers_quota_limits_the_cores(tmp_path, files, limited):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert usable_cores(tmp_path) == (1 if limited else unlimited)
+
+
+def test_workers_share_one_budget_and_urgent_tasks_pass_the_line(budgeted, tmp_path):
+    first = budgeted.submit(partial(hold, 60, tmp_path / "first"), urgent=False)
+    eventually((tmp_path / "first.held").exists)
+    second = budgeted.submit(partial(hold, 60, tmp_path / "second"), urgent=False)
+    eventually(second.running)
+    for name in ("second", "query"):
+        (tmp_path / name).touch()
+    budgeted.submit(partial(hold, 40, tmp_path / "query"), urgent=True).result()
+    with pytest.raises(TimeoutError):
+        second.result(0.3)
+    (tmp_path / "first").touch()
+    first.result(), second.result()
+
+
+def test_neither_a_refusal_nor_a_crash_costs_budget(budgeted, tmp_path):
+    (go := tmp_path / "go").touch()
+    with pytest.raises(ServiceError, match="give the server more memory"):
+        budgeted.submit(partial(hold, 101, go), urgent=False).result()
+    with pytest.raises(ServiceError, match="crashed the decoder"):
+        budgeted.submit(reserve_and_crash, urgent=False).result()
+    budgeted.submit(partial(hold, 100, go), urgent=False).result(30)
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only glibc has to be asked")
+def test_a_large_task_gives_its_memory_back(workers):
+    process = psutil.Process(workers.submit(describe, urgent=False).result()[0])
+    before = process.memory_info().rss
+    workers.submit(leave_holes, urgent=False).result()
+    assert process.memory_info().rss - before < 30_000_000

@@ -123,5 +123,5 @@ def _collect(
         except ServiceError as error:
             if not error.reason.is_callers_fault:
                 raise
-            failures[sha256] = error
+            failures[sha256] = error.with_traceback(None)  # which would keep the files alive
     return computed, failures

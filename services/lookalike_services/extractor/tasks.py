@@ -13,6 +13,7 @@ from lookalike_services.core.features import FACTS, FINGERPRINT, SUMMARY, THUMBN
 from lookalike_services.extractor import models, previews
 from lookalike_services.extractor.decode.reader import decode
 from lookalike_services.extractor.versions import weights_digest
+from lookalike_services.extractor.workers import reserve
 from lookalike_services.internal.v1.records_pb2 import Facts
 
 PREVIEWS = {
@@ -23,7 +24,7 @@ PREVIEWS = {
 
 
 def extract(data: bytes, fields: Sequence[str], cache: Path, threads: int) -> dict[str, bytes]:
-    picture = decode(data)
+    picture = decode(data, reserve)
     facts = Facts(
         size=len(data),
         width=picture.width,

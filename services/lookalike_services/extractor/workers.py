@@ -1,5 +1,6 @@
 """Runs tasks in worker processes, so that a file that crashes or hangs a decoder costs no other."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -8,20 +9,50 @@ import traceback
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
 from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.limits import MIB
+from lookalike_services.extractor.budget import MemoryBudget
 from lookalike_services.runtime.logs import log
+from lookalike_services.runtime.resources import release_freed_memory, usable_memory
 from lookalike_services.runtime.startup import gc_paused
 
 # Picklable. It takes the number of threads that it may use.
 type Task[Result] = Callable[[int], Result]
-type Job = tuple[Task[Any], Future[Any]]
+type Job = tuple[Task[Any], Future[Any], bool]  # the last says whether it is urgent
+type Reserver = Callable[[int], AbstractContextManager[None]]
 
 TASK_SECONDS = 120
 BULK_NICENESS = 10
+# Of usable memory. The rest is for the models, and for the files that wait their turn.
+BUDGET_SHARE = 0.5
+# After a smaller task, a worker keeps its freed memory for the next.
+LARGE_TASK_BYTES = 32 * MIB
+
+
+@dataclass(frozen=True)
+class _Reservation:
+    amount: int
+
+
+# Within a worker: the way to its parent, and what the present task has reserved.
+_parent: Connection | None = None
+_reserved = 0
+
+
+def reserve(amount: int) -> None:
+    """For a task to call once: waits until the workers can spare it that many bytes."""
+    global _reserved
+    if _parent:
+        _parent.send(_Reservation(amount))
+        if refusal := _parent.recv():
+            raise refusal
+        _reserved = amount
 
 
 class Workers:
@@ -30,7 +61,14 @@ class Workers:
     Urgent tasks that find theirs busy go ahead of the bulk work on the others.
     """
 
-    def __init__(self, cores: int, warm_up: Task[None], task_seconds: float = TASK_SECONDS) -> None:
+    def __init__(
+        self,
+        cores: int,
+        warm_up: Task[None],
+        task_seconds: float = TASK_SECONDS,
+        memory: int | None = None,
+    ) -> None:
+        self._budget = MemoryBudget(memory or int(BUDGET_SHARE * usable_memory()))
         self._urgent: deque[Job] = deque()
         self._bulk: deque[Job] = deque()
         self._changed = threading.Condition()
@@ -46,7 +84,7 @@ class Workers:
     def submit[Result](self, task: Task[Result], *, urgent: bool) -> Future[Result]:
         future: Future[Result] = Future()
         with self._changed:
-            (self._urgent if urgent else self._bulk).append((task, future))
+            (self._urgent if urgent else self._bulk).append((task, future, urgent))
             self._changed.notify_all()
         return future
 
@@ -54,10 +92,12 @@ class Workers:
         while True:
             self._run(worker, *self._next_job(worker))
 
-    def _run[Result](self, worker: _Worker, task: Task[Result], future: Future[Result]) -> None:
+    def _run[Result](
+        self, worker: _Worker, task: Task[Result], future: Future[Result], urgent: bool
+    ) -> None:
         if future.set_running_or_notify_cancel():
             try:
-                future.set_result(worker.run(task))
+                future.set_result(worker.run(task, partial(self._budget.reserved, urgent=urgent)))
             except Exception as error:
                 future.set_exception(error)
 
@@ -89,20 +129,20 @@ class _Worker:
         self._process.start()
         theirs.close()
         try:
-            self._ask(self._warm_up, seconds=None)
+            self._pipe.send(self._warm_up)
+            _raise_if_error(self._pipe.recv())
         except (EOFError, OSError) as error:
             message = f"an extractor worker ended as it started, with status {self._stop()}"
             raise ServiceError(Reason.SERVICE_UNAVAILABLE, message) from error
 
-    def run[Result](self, task: Task[Result]) -> Result:
+    def run[Result](self, task: Task[Result], reserved: Reserver) -> Result:
         # A worker can be killed for reasons of its own, so only a second death blames the file.
         for _ in range(2):
             if self._pipe.closed:
                 self.start()
             try:
-                return self._ask(task, self._seconds)
+                return self._ask(task, reserved)
             except TimeoutError:
-                self._stop()
                 cause = f"reading the file took over {self._seconds:g} seconds"
                 raise ServiceError(Reason.UNREADABLE_IMAGE, cause) from None
             except EOFError, OSError:
@@ -110,14 +150,25 @@ class _Worker:
         cause = "the file crashed the decoder, or needs more memory than the server has"
         raise ServiceError(Reason.UNREADABLE_IMAGE, cause)
 
-    def _ask[Result](self, task: Task[Result], seconds: float | None) -> Result:
+    def _ask[Result](self, task: Task[Result], reserved: Reserver) -> Result:
+        """The parent keeps the books, so that a worker that dies holds nothing."""
         self._pipe.send(task)
-        if not self._pipe.poll(seconds):
+        with ExitStack() as held:
+            while isinstance(message := self._receive(), _Reservation):
+                try:
+                    held.enter_context(reserved(message.amount))
+                except ServiceError as refusal:
+                    self._pipe.send(refusal)
+                else:
+                    self._pipe.send(None)
+        result: Result = _raise_if_error(message)
+        return result
+
+    def _receive(self) -> Any:
+        if not self._pipe.poll(self._seconds):
+            self._stop()
             raise TimeoutError
-        outcome: Result | Exception = self._pipe.recv()
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        return self._pipe.recv()
 
     def _stop(self) -> int | None:
         self._pipe.close()
@@ -126,7 +177,14 @@ class _Worker:
         return self._process.exitcode
 
 
+def _raise_if_error[Result](outcome: Result | Exception) -> Result:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
 def _work(pipe: Connection, threads: int, niceness: int) -> None:
+    global _parent, _reserved
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent first finishes its calls
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
@@ -134,15 +192,21 @@ def _work(pipe: Connection, threads: int, niceness: int) -> None:
         with gc_paused():
             pipe.send(_outcome(pipe.recv(), threads))
         os.nice(niceness)
+        _parent = pipe
         while True:
-            pipe.send(_outcome(pipe.recv(), threads))
+            outcome = _outcome(pipe.recv(), threads)
+            if _reserved > LARGE_TASK_BYTES:  # before the answer, which ends the reservation
+                gc.collect()
+                release_freed_memory()
+            _reserved = 0
+            pipe.send(outcome)
 
 
 def _outcome[Result](task: Task[Result], threads: int) -> Result | Exception:
     try:
         return task(threads)
     except ServiceError as error:
-        return error
+        return ServiceError(error.reason, error.message)  # its traceback holds the pixels
     except Exception:
         return RuntimeError(traceback.format_exc())  # the original might not pickle
 

@@ -1,5 +1,6 @@
-"""How many cores and how much memory this process may really use."""
+"""How many cores and how much memory this process may really use, and giving memory back."""
 
+import ctypes
 import math
 import os
 from contextlib import suppress
@@ -38,3 +39,9 @@ def usable_memory(
             with suppress(OSError, ValueError):  # "max" means no limit
                 limits.append(int((cgroup / controller / folder / file).read_text()))
     return min(limits)
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what a process has freed, where it still counts against the container's limit."""
+    with suppress(AttributeError):  # other C libraries have no such call
+        ctypes.CDLL(None).malloc_trim(0)
