@@ -23,11 +23,13 @@ from lookalike_services.core.errors import ServiceError, StartError
 from lookalike_services.runtime.calls import CallInterceptor
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log
+from lookalike_services.runtime.resources import release_freed_memory
 from lookalike_services.runtime.settings import Settings
 
 # A request is read only once a thread takes it, so threads bound the memory and the rest wait.
 THREADS = 16
 WAITING_CALLS = 256
+RELEASE_SECONDS = 5
 
 _OPTIONS = (
     ("grpc.so_reuseport", 0),
@@ -62,6 +64,7 @@ def serve(settings: Settings, load: Callable[[], Sequence[Endpoint]], *, public:
     server = _start(settings, _once_storage_answers(load), keys, status, public)
 
     gc.freeze()  # or each full collection would walk all that was loaded, while calls wait
+    repeat(release_freed_memory, RELEASE_SECONDS)
     stop_signals = _catch_stop_signals()
     status.set("", HealthCheckResponse.SERVING)
     log.info("serving", address=settings.listen)
