@@ -43,15 +43,15 @@ def upright_pixel_aspect(tags: Image.Exif) -> float:
 
 
 def _suits_pillow(image: TiffImageFile) -> bool:
-    tags, compression = image.tag_v2, image.info["compression"]
-    bits = max(tags.get(Tag.BitsPerSample, (1,)))
+    tags, compression = image.tag_v2, str(image.info["compression"])
+    bits: int = max(tags.get(Tag.BitsPerSample, (1,)))
     photometric = tags.get(Tag.PhotometricInterpretation)
     if compression not in PILLOW_COMPRESSIONS or tags.get(Tag.NewSubfileType, 0) & 1:
         return False
     if compression in ("jpeg", "tiff_jpeg"):
-        return int(bits) == 8 and image.mode != "La"
+        return bits == 8 and image.mode != "La"
     if photometric == YCBCR:
-        return compression != "raw" or tags.get(Tag.YCbCrSubSampling, (1, 1)) == (1, 1)
+        return compression != "raw" or tuple(tags.get(Tag.YCbCrSubSampling, (1, 1))) == (1, 1)
     return not (
         tags.get(Tag.PlanarConfiguration) == 2
         or (photometric == WHITE_IS_ZERO and bits > 8)
