@@ -154,3 +154,15 @@ def test_names_and_metadata_stay_text(page, stack, client):
     page.get_by_role("link", name="Find similar").click()
     expect(page.get_by_role("heading", name=markup)).to_be_visible()
     expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_a_saved_file_loads_back_as_metadata(page, stack, photos):
+    values = {"formula": "=1+1", "quoted": "'=1", "lines": "\ta\r\nC:\\new", "debt": -5}
+    photos.add("=a/b.png", picture(0), values)
+    before = photos.get("=a/b.png").metadata
+    visit(page, stack, photos)
+    with page.expect_download() as download:
+        press(page, "Save as CSV")
+    photos.update("=a/b.png", remove_keys=values)
+    photos.load_metadata(download.value.path())
+    assert photos.get("=a/b.png").metadata == before

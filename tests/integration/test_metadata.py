@@ -1,7 +1,7 @@
 import pytest
 from PIL import ExifTags, Image
 
-from lookalike import Range
+from lookalike import LookalikeError, Range
 from tests.pictures import picture, write_pictures
 from tests.refusals import refused
 
@@ -76,3 +76,23 @@ def test_a_bad_file_stops_indexing_before_anything_changes(photos, shop):
     with refused("INVALID_METADATA", "line 2"):
         photos.index(shop, metadata=table(shop, "file,n\na.png,1,2\n"))
     assert photos.count() == 0
+
+
+def test_a_file_cut_off_anywhere_in_its_last_row_loses_nothing(photos, shop):
+    whole = "file,price,shop\na.png,5,oslo\nb.png,199,bergen"
+    photos.index(shop, metadata=table(shop, whole))
+    for end in range(whole.index("b.png") + 1, len(whole)):
+        try:
+            (problem,) = photos.load_metadata(table(shop, whole[:end])).failed
+        except LookalikeError as error:
+            problem = error
+        assert "cut off" in problem.message
+        assert ids(photos, price=199, shop="bergen") == ["b.png"]
+
+
+def test_commands_fail_when_no_row_matches(stack, photos, shop):
+    rows = table(shop, "file,n\nz.png,1\n")
+    for command in (("index", shop, "--metadata", rows), ("metadata", "load", rows, "--json")):
+        done = stack.run(*command, "-c", photos.name)
+        assert done.returncode == 1
+        assert "no row of the metadata file matches" in done.stderr

@@ -8,7 +8,8 @@ from lookalike.errors import LookalikeError
 from lookalike.files import FilePath, Progress, no_progress
 from lookalike.images import Image
 from lookalike.metadata.apply import MetadataReport, apply_rows
-from lookalike.metadata.table import MetadataFile, Row
+from lookalike.metadata.rows import Row
+from lookalike.metadata.table import MetadataFile
 from lookalike.mirror.run import IndexReport, Mirror
 from lookalike.scan import scan_folder
 from lookalike.search import SearchCalls

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from lookalike import Client, Collection, IndexReport, LookalikeError
-from lookalike_services.cli.metadata import print_metadata_report
+from lookalike_services.cli.metadata import exit_if_no_row_matched, print_metadata_report
 from lookalike_services.cli.options import (
     FOLDER,
     PATH,
@@ -78,6 +78,7 @@ def index(
         print_json(asdict(report))
     else:
         print_index_report(report, time.monotonic() - started)
+    exit_if_no_row_matched(report.metadata)
     if strict and (report.failed or (report.metadata and report.metadata.failed)):
         sys.exit(1)
 

@@ -1,5 +1,6 @@
 """`lookalike metadata`."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import click
 
 from lookalike import Collection, MetadataFile, MetadataReport
+from lookalike.metadata.versions import are_versions
 from lookalike_services.cli.options import PATH, json_option, parse_value, pass_collection
 from lookalike_services.cli.output import note, print_json, print_table, say
 
@@ -20,6 +22,7 @@ def group() -> None:
 @click.argument("file", type=PATH, help="CSV or JSON Lines.")
 @click.option("--id-column", metavar="NAME", help="The column that names the images.")
 @click.option("--text", multiple=True, metavar="COLUMN", help="Keep this column as text.")
+@click.option("--number", multiple=True, metavar="COLUMN", help="Here 1.10 is 1.1, not a version.")
 @click.option("--encoding", help="Such as cp1252, if it is not Unicode.")
 @click.option("--decimal-comma/--decimal-point", default=None, help="How to read 1,234.")
 @click.option("--day-first/--month-first", default=None, help="How to read 03/04/2019.")
@@ -30,6 +33,7 @@ def load(
     file: Path,
     id_column: str | None,
     text: Sequence[str],
+    number: Sequence[str],
     encoding: str | None,
     decimal_comma: bool | None,
     day_first: bool | None,
@@ -40,6 +44,7 @@ def load(
         file,
         id_column=id_column,
         text_columns=text,
+        number_columns=number,
         encoding=encoding,
         decimal_comma=decimal_comma,
         day_first=day_first,
@@ -49,6 +54,7 @@ def load(
         print_json(asdict(report))
     else:
         print_metadata_report(report)
+    exit_if_no_row_matched(report)
 
 
 @group.command("set")
@@ -61,7 +67,11 @@ def set_values(photos: Collection, id: str, pairs: Sequence[str], as_json: bool)
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("give values as shop=oslo")
     texts = dict(pair.split("=", 1) for pair in pairs)
-    values = {key: parse_value(key, text) for key, text in texts.items() if text}
+    values = {
+        key: text if are_versions(key, [text]) else parse_value(key, text)
+        for key, text in texts.items()
+        if text
+    }
     photos.update(id, values, remove_keys=texts.keys() - values.keys())
     if as_json:
         print_json(photos.get(id).metadata)
@@ -78,6 +88,13 @@ def show(photos: Collection, id: str, as_json: bool) -> None:
         print_json(metadata)
     else:
         print_table(["key", "value"], [[key, repr(value)] for key, value in metadata.items()])
+
+
+def exit_if_no_row_matched(report: MetadataReport | None) -> None:
+    if report and not report.matched:
+        note("Error: no row of the metadata file matches an image.")
+        note("Rows name images by id or path; `metadata load --id-column` picks the column.")
+        sys.exit(1)
 
 
 def print_metadata_report(report: MetadataReport) -> None:

@@ -4,7 +4,6 @@ import codecs
 import csv
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -16,9 +15,7 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich.cells import cell_len
 
-# Controls, and the marks that reorder text.
-_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_FORMULA = re.compile(r"\s*[=+\-@]")
+from lookalike.metadata.exports import CONTROLS, METADATA_PREFIX, escape_cell, spell_controls
 
 type Record = Mapping[str, Any]
 
@@ -33,8 +30,7 @@ class Format(StrEnum):
 
 def safe(text: str) -> str:
     """Spells out what could steer a terminal, and a file name's bytes that are not UTF-8."""
-    readable = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], readable)
+    return spell_controls(_readable(text))
 
 
 def say(message: str) -> None:
@@ -139,7 +135,7 @@ def _line(record: Record, format: Format) -> bytes:
     path = record["path"] or record["id"]
     if format is Format.paths0:
         return os.fsencode(path) + b"\0"
-    return os.fsencode(safe(path) if _UNSAFE.search(path) or sys.stdout.isatty() else path) + b"\n"
+    return os.fsencode(safe(path) if CONTROLS.search(path) or sys.stdout.isatty() else path) + b"\n"
 
 
 def _print_csv(records: Iterable[Record], first_columns: Sequence[str]) -> None:
@@ -152,11 +148,12 @@ def _print_csv(records: Iterable[Record], first_columns: Sequence[str]) -> None:
 
 def _flat(record: Record) -> Record:
     scalars = {key: value for key, value in record.items() if isinstance(value, str | int | float)}
-    return scalars | {f"metadata.{key}": v for key, v in record.get("metadata", {}).items()}
+    return scalars | {METADATA_PREFIX + key: v for key, v in record.get("metadata", {}).items()}
 
 
 def _csv_cell(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    # A spreadsheet runs what starts like a formula, unless an apostrophe comes first.
-    return ("'" if _FORMULA.match(value) else "") + safe(value)
+    return _readable(escape_cell(value)) if isinstance(value, str) else value
+
+
+def _readable(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

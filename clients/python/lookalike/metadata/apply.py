@@ -3,21 +3,23 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import PurePosixPath
 
 from lookalike.errors import Failure
 from lookalike.images import Image, ImageCalls, Update
 from lookalike.metadata.cells import is_number, type_of
-from lookalike.metadata.table import Row
-from lookalike.values import Scalar
+from lookalike.metadata.dates import is_date
+from lookalike.metadata.rows import CUT_OFF_FIX, Columns, Row, columns_of
 
 
 @dataclass
 class MetadataReport:
     """`failed` has the rows that match no image, or several; `types` what each key became.
 
-    `remarks` name a cell that keeps a column of mostly numbers as text.
+    `remarks` name a cell that keeps a column of mostly numbers or dates as text.
+    `matched` counts the images that a row names, those of other shares too.
     """
 
     updated: int = 0
@@ -25,6 +27,7 @@ class MetadataReport:
     types: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
+    matched: int = 0
 
 
 def apply_rows(
@@ -34,15 +37,27 @@ def apply_rows(
     prefix: str = "",
     is_mine: Callable[[str], bool] = lambda _: True,
 ) -> MetadataReport:
-    report = MetadataReport(types=_types(rows), remarks=list(_remarks(rows)))
+    report = MetadataReport()
+    matches = list(_match(rows, images, prefix, report.failed))
+    report.matched = len(matches)
+    text_keys = _text_keys(image for image, _ in matches)
+    read = {row.line: row for row in rows}
     updates = []
-    for image, row in _match(rows, images, prefix, report.failed):
-        changed = {k: v for k, v in row.values.items() if not _same(v, image.metadata.get(k))}
-        if changed and is_mine(image.id):
+    for image, row in matches:
+        read[row.line] = replace(row, values=row.values_for(image, text_keys))
+        if not is_mine(image.id):
+            continue
+        changed = read[row.line].changes(image)
+        if (key := row.cut_key(image)) in changed:
+            problem = f"line {row.line} seems cut off in {key}; {CUT_OFF_FIX}"
+            report.failed.append(Failure(row.name, "INVALID_METADATA", problem))
+        elif changed:
             kept = {key: value for key, value in changed.items() if value is not None}
             updates.append(Update(image.id, kept, remove_keys=changed.keys() - kept.keys()))
-        elif is_mine(image.id):
+        else:
             report.unchanged += 1
+    columns = columns_of(read.values())
+    report.types, report.remarks = _types(columns), list(_remarks(columns))
     written = collection.update_many(updates)
     report.updated = written.written
     report.failed += written.failed
@@ -90,29 +105,24 @@ def _normal(name: str) -> str:
     return unicodedata.normalize("NFC", str(PurePosixPath(name.replace("\\", "/")))).casefold()
 
 
-def _same(one: Scalar | None, other: Scalar | None) -> bool:
-    return one == other and isinstance(one, bool) == isinstance(other, bool)
+def _text_keys(images: Iterable[Image]) -> set[str]:
+    """The keys under which the images have text and nothing else."""
+    kinds = {(key, isinstance(v, str)) for image in images for key, v in image.metadata.items()}
+    return {key for key, _ in kinds if (key, False) not in kinds}
 
 
-def _types(rows: list[Row]) -> dict[str, str]:
+def _types(columns: Columns) -> dict[str, str]:
     return {
         key: " or ".join(sorted(set(map(type_of, values.values()))))
-        for key, values in _columns(rows).items()
+        for key, values in columns.items()
     }
 
 
-def _remarks(rows: list[Row]) -> Iterator[str]:
-    for key, values in _columns(rows).items():
+def _remarks(columns: Columns) -> Iterator[str]:
+    for key, values in columns.items():
         texts = {line: value for line, value in values.items() if isinstance(value, str)}
-        odd = [line for line, text in texts.items() if not is_number(text)]
-        if 0 < len(odd) < len(texts) / 2:
-            yield f"{key} is text, as line {odd[0]} has {texts[odd[0]]!r}"
-
-
-def _columns(rows: list[Row]) -> dict[str, dict[int, Scalar]]:
-    columns: dict[str, dict[int, Scalar]] = defaultdict(dict)
-    for row in rows:
-        for key, value in row.values.items():
-            if value is not None:
-                columns[key][row.line] = value
-    return columns
+        for fits in (is_number, is_date):
+            misfits = (line for line, text in texts.items() if not fits(text))
+            odd = list(islice(misfits, len(texts) // 2 + 1))
+            if 0 < len(odd) < len(texts) / 2:
+                yield f"{key} is text, as line {odd[0]} has {texts[odd[0]]!r}"

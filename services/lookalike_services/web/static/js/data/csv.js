@@ -29,6 +29,6 @@ export function saveCsv(name, rows) {
 
 function cell(value) {
   if (typeof value !== "string") return String(value);
-  const wouldRun = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(value);
+  const wouldRun = /^'*(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(value);
   return `"${wouldRun ? "'" : ""}${value.replaceAll('"', '""')}"`;
 }

@@ -1,0 +1,64 @@
+"""What the readers of both formats share: the options, the id column and the errors."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
+
+from lookalike.errors import LookalikeError
+from lookalike.files import FilePath
+from lookalike.metadata.cells import (
+    Ambiguous,
+)
+from lookalike.scan import PICTURE_NAME
+
+ID_COLUMNS = ("id", "path", "file", "filename", "filepath", "image", "photo", "picture", "name")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: FilePath
+    _: KW_ONLY
+    id_column: str | None = None
+    text_columns: Collection[str] = ()
+    number_columns: Collection[str] = ()
+    encoding: str | None = None
+    decimal_comma: bool | None = None
+    day_first: bool | None = None
+
+    @contextmanager
+    def _naming_doubts(self, key: str, cells: Mapping[int, str]) -> Iterator[None]:
+        try:
+            yield
+        except Ambiguous as doubt:
+            problem = f"{key} {cells[doubt.line]!r} {doubt} in `lookalike metadata load`"
+            raise self._error(doubt.line, problem) from None
+
+    def _choose_id_column(self, records: Iterable[Mapping[str, object]]) -> str:
+        """Beside a column of file names, one named `id` is more likely a product's."""
+        candidates = [
+            (not PICTURE_NAME.search(str(value)), rank, key)
+            for record in records
+            for key, value in record.items()
+            if (rank := self._rank(key)) is not None
+        ]
+        if not candidates:
+            raise self._no_id_column()
+        return min(candidates)[-1]
+
+    def _rank(self, column: str) -> int | None:
+        names = [_letters(self.id_column)] if self.id_column else ID_COLUMNS
+        return names.index(_letters(column)) if _letters(column) in names else None
+
+    def _no_id_column(self) -> LookalikeError:
+        if self.id_column:
+            return self._error(None, f"no column is named {self.id_column!r}")
+        fix = "save it as CSV or JSON Lines with a column id, path or file, or give --id-column"
+        return self._error(None, f"no column names the images; {fix}")
+
+    def _error(self, line: int | None, problem: str) -> LookalikeError:
+        place = f"{self.path}, line {line}" if line else self.path
+        return LookalikeError("INVALID_METADATA", f"{place}: {problem}")
+
+
+def _letters(column: str) -> str:
+    return "".join(filter(str.isalnum, column.lower()))
