@@ -247,6 +247,13 @@ def test_a_fax_that_lies_on_its_side_is_stretched_along_its_own_lines(scene, for
     assert (read.width, read.height) == (128, 96) == read.rgb.shape[1::-1]
 
 
+def test_the_pixel_shape_in_a_heif_container_is_applied(scene):
+    file = encoded(scene, "AVIF")
+    at = file.index(b"pixi")  # a box of the same length, which can be spared
+    read = decode(file[:at] + b"pasp" + struct.pack(">2I", 2, 1) + file[at + 12 :])
+    assert (read.width, read.height) == (192, 64)
+
+
 @pytest.mark.parametrize("format", ["HEIF", "AVIF", "PNG"])
 @pytest.mark.parametrize(
     ("primaries", "transfer", "stored", "shown"),

@@ -15,13 +15,13 @@ APPEARANCE = (b"tRNS", b"iCCP", b"eXIf", b"acTL")
 
 
 def header(data: bytes) -> Header:
-    kept, bodies = bytearray(data[:SIGNATURE_BYTES]), {}
+    kept, bodies = [memoryview(data)[:SIGNATURE_BYTES]], {}
     for kind, chunk in _sound_chunks(data):
         if kind in PICTURE + APPEARANCE:
-            kept += chunk
+            kept.append(chunk)
         elif kind in (b"pHYs", b"cICP"):
             bodies[kind] = chunk[8:-4]
-    image = pillow.open_as(bytes(kept), "PNG")
+    image = pillow.open_as(b"".join(kept), "PNG")
 
     def read() -> Frame:
         frame = pillow.read(image, is_lossless=True)
@@ -31,7 +31,7 @@ def header(data: bytes) -> Header:
             frame = replace(frame, colours=Cicp(codes[0], codes[1]))
         return frame
 
-    return Header("PNG", image.size, pillow.memory(image) + len(kept), read)
+    return Header("PNG", image.size, pillow.memory(image) + len(data), read)
 
 
 def _sound_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:

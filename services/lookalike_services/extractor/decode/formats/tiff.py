@@ -66,11 +66,11 @@ def _pillow_header(image: TiffImageFile) -> Header:
     pixel_aspect = upright_pixel_aspect(exif.exif_of(image))
     is_turned = exif.orientation(exif.exif_of(image)) in exif.UPRIGHT
     memory = pillow.memory(image, decoder=4 * is_turned)
-    if image.info["compression"] != "raw":  # libtiff inflates a whole strip or tile at once
-        rows = tags.get(Tag.TileLength) or min(tags.get(Tag.RowsPerStrip, 2**32), max(image.size))
-        columns = tags.get(Tag.TileWidth) or tags[Tag.ImageWidth]
-        bits = max(tags.get(Tag.BitsPerSample, (1,))) * (tags.get(Tag.SamplesPerPixel, 1) + 1)
-        memory += rows * columns * bits // 8
+    # A whole strip or tile is held at once.
+    rows = tags.get(Tag.TileLength) or min(tags.get(Tag.RowsPerStrip, 2**32), tags[Tag.ImageLength])
+    columns = tags.get(Tag.TileWidth) or tags[Tag.ImageWidth]
+    bits = max(tags.get(Tag.BitsPerSample, (1,))) * (tags.get(Tag.SamplesPerPixel, 1) + 1)
+    memory += rows * columns * bits // 8
 
     def read() -> Frame:
         return replace(pillow.read(image, is_lossless=True), pixel_aspect=pixel_aspect)
