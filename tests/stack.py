@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -102,6 +103,13 @@ class Stack:
 
         url = self.child("retriever").environ()["LOOKALIKE_REDIS_URL"]
         return redis.Redis.from_url(url)
+
+    def settings(self):
+        """The orchestrator's, so that a test can run its code against this stack."""
+        from lookalike_services.runtime.settings import Settings
+
+        with mock.patch.dict(os.environ, self.child("orchestrator").environ()):
+            return Settings()
 
     def log(self, role):
         return (self.folder / "data" / "logs" / f"{role}.log").read_text()

@@ -50,13 +50,18 @@ def test_odd_names_links_and_litter(photos, tmp_path):
 
 
 def test_only_changed_files_are_read(photos, folder, monkeypatch):
-    (folder / NAMES[0]).write_bytes(picture(50, (99, 70)))
+    (folder / NAMES[0]).write_bytes(picture(0, (99, 66)))
     (folder / NAMES[1]).unlink()
     (folder / "new.png").write_bytes(picture(51, (50, 50)))
     read, real_open = set(), Path.open
     monkeypatch.setattr(Path, "open", lambda p, *a, **k: read.add(p) or real_open(p, *a, **k))
 
-    assert changes(photos.index(folder)) == {"added": 1, "updated": 1, "removed": 1}
+    assert changes(photos.index(folder)) == {
+        "added": 1,
+        "updated": 1,
+        "removed": 1,
+        "set_aside": [NAMES[1]],
+    }
     assert read == {folder / NAMES[0], folder / "new.png"}
     assert photos.get(NAMES[0]).width == 99
     assert first_names(photos) == {n: n for n in NAMES if n != NAMES[1]} | {"new.png": None}
@@ -103,7 +108,7 @@ def test_a_missing_or_swapped_drive_asks_first(photos, folder, names):
 
 def test_editing_every_file_in_place_does_not_ask(photos, folder):
     write_pictures(folder, NAMES, first_seed=100)
-    assert changes(photos.index(folder)) == {"updated": 8}
+    assert changes(photos.index(folder)) == {"updated": 8, "set_aside": NAMES}
 
 
 def test_missing_files_can_be_kept(photos, folder):
@@ -133,6 +138,46 @@ def test_a_folder_moved_to_another_drive_is_recognised(photos, folder):
     assert changes(photos.index(moved)) == {}
     assert first_names(photos) == UNTOUCHED
     assert photos.get(NAMES[0]).path == str(moved / NAMES[0])
+
+
+def test_a_partial_copy_of_an_unplugged_drive_asks_first(photos, folder):
+    copy = shutil.copytree(folder, folder.with_name("copy"))
+    (copy / NAMES[0]).unlink()
+    folder.rename(folder.with_name("unplugged"))
+    with refused("MASS_REMOVAL", "lacks 1 of the 8"):
+        photos.index(copy)
+    assert photos.get(NAMES[1]).path == str(folder / NAMES[1])
+
+    assert photos.index(copy, allow_mass_removal=True).set_aside == [NAMES[0]]
+    photos.index(folder.with_name("unplugged"), prefix="drive/")
+    assert first_names(photos)[f"drive/{NAMES[0]}"] == NAMES[0]
+
+
+def test_a_subfolder_is_indexed_as_a_part_of_its_folder(photos, folder, tmp_path):
+    write_pictures(folder, ["2019/new.png", "2020/new.png"], first_seed=50)
+    (folder / "2020/0.png").unlink()
+    (table := tmp_path / "rows.csv").write_text("file,was\nnew.png,row\n")
+
+    report = photos.index(folder / "2019", metadata=table)
+
+    assert (report.added, report.unchanged, report.removed) == (1, 4, 0)
+    assert str(folder) in report.remarks[0]
+    assert first_names(photos) == UNTOUCHED | {"2019/new.png": "row"}
+    assert "stored twice" in photos.index(folder / "2019", prefix="again/").remarks[0]
+
+
+def test_a_folder_takes_over_the_images_of_its_subfolder(photos, tmp_path):
+    names = ["a.png", "sub/a.png", "sub/b.png"]
+    photos.index(write_pictures(tmp_path, names) / "sub")
+    photos.update("a.png", {"was": "inner"})
+
+    report = photos.index(tmp_path)
+
+    assert (report.added + report.updated, report.moved, report.failed) == (1, 2, [])
+    assert first_names(photos) == dict.fromkeys(names) | {"sub/a.png": "inner"}
+    assert [image.path for image in photos.images()] == [str(tmp_path / name) for name in names]
+    assert photos.index(tmp_path / "sub").unchanged == 2
+    assert changes(photos.index(tmp_path)) == {}
 
 
 def test_folders_leave_other_images_alone(photos, folder):

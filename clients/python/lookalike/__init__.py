@@ -9,6 +9,7 @@ from lookalike.metadata.apply import MetadataReport
 from lookalike.metadata.table import MetadataFile
 from lookalike.mirror.run import IndexReport
 from lookalike.search import Duplicate, DuplicateGroup, Hit, SearchResult, Vote
+from lookalike.set_aside import SetAside
 from lookalike.values import Not, Range, Under
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Not",
     "Range",
     "SearchResult",
+    "SetAside",
     "Under",
     "Update",
     "Vote",

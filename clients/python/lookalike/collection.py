@@ -13,6 +13,7 @@ from lookalike.metadata.table import MetadataFile
 from lookalike.mirror.run import IndexReport, Mirror
 from lookalike.scan import scan_folder
 from lookalike.search import SearchCalls
+from lookalike.set_aside import SetAsideCalls
 from lookalike.v1 import collections_pb2 as pb
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
 
@@ -22,7 +23,7 @@ ALWAYS_TRAINED = 5_000
 HELD_PER_CHANGE = 100
 
 
-class Collection(ConceptCalls, SearchCalls):
+class Collection(ConceptCalls, SearchCalls, SetAsideCalls):
     """Comes from `Client.collection` or `Client.create_collection`. Threads may share one."""
 
     def index(
@@ -50,8 +51,8 @@ class Collection(ConceptCalls, SearchCalls):
         report = mirror.run(allow_mass_removal, keep_missing, progress)
         if rows is not None:
             # Another folder may have files of the same names.
-            own = [Image.of(i) for i in self._list() if i.file.folder_id == mirror.folder.id]
-            report.metadata = apply_rows(self, rows, own, mirror.folder.prefix, mirror.is_mine)
+            own = [Image.of(i) for i in self._list() if mirror.holds(i)]
+            report.metadata = apply_rows(self, rows, own, mirror.prefix, mirror.is_mine)
         changed = report.added + report.updated + report.moved + report.removed
         if self.info().image_count <= max(ALWAYS_TRAINED, HELD_PER_CHANGE * changed):
             self.train()

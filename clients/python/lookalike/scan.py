@@ -99,6 +99,12 @@ def scan_folder(folder: FilePath) -> Scan:
     return scan
 
 
+def path_below(inner: Path, outer: Path) -> str:
+    """With a final slash. Empty unless a scan of the outer folder would enter the inner one."""
+    names = inner.relative_to(outer).parts if inner.is_relative_to(outer) else ()
+    return "" if any(map(_LITTER.fullmatch, names)) else "".join(f"{name}/" for name in names)
+
+
 def as_text(name: str) -> str:
     r"""A file's name, with any bytes that are not UTF-8 spelt out as \xe9."""
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")

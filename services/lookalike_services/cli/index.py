@@ -22,6 +22,8 @@ from lookalike_services.cli.options import (
 from lookalike_services.cli.output import confirm, counted, note, print_json, say
 from lookalike_services.cli.progress import progress_bar
 
+NAMED_IMAGES = 5
+
 
 @click.command
 @click.argument("folder", type=FOLDER)
@@ -93,6 +95,14 @@ def open_for_indexing(client: Client, name: str, profile: str | None) -> Collect
 def print_index_report(report: IndexReport, seconds: float) -> None:
     for failure in report.failed:
         note(f"Failed: {failure.id}: {failure.message}")
+    for remark in report.remarks:
+        note(remark)
+    if ids := report.set_aside:
+        named = ", ".join(ids[:NAMED_IMAGES]) + (", ..." if len(ids) > NAMED_IMAGES else "")
+        note(
+            f"Set aside the metadata and marks of {counted(len(ids), 'image')}, now gone or "
+            f"showing another picture: {named}. See `lookalike set-aside list`."
+        )
     if report.skipped:
         most_first = sorted(report.skipped.items(), key=lambda item: -item[1])
         kinds = ", ".join(f"{count:,} {kind or 'with no extension'}" for kind, count in most_first)

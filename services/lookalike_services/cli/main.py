@@ -13,6 +13,7 @@ from lookalike_services.cli import (
     metadata,
     search,
     serve,
+    set_aside,
     up,
 )
 from lookalike_services.cli.output import note
@@ -29,6 +30,7 @@ SECTIONS = {
         collections.export,
         collections.import_,
         metadata.group,
+        set_aside.group,
         collections.group,
     ],
     "Run": [up.up, collections.status, serve.serve, serve.models],

@@ -91,12 +91,16 @@ def check_supplied_name(name: str) -> None:
         raise invalid(f"a vector's name has 1 to 64 of a-z, 0-9 and _, unlike {name!r}")
 
 
+def check_dimensions(name: str, size: int, dimensions: int) -> None:
+    if size != dimensions:
+        raise invalid(f"the vector {name!r} has {size} dimensions instead of {dimensions}")
+
+
 def packed_vector(name: str, vector: Vector, dimensions: int | None) -> bytes:
     """At unit length, since float16 could not hold just any scale."""
     size = len(vector.values)
     check_limit(f"dimensions of the vector {name!r}", size, limits.VECTOR_DIMENSIONS)
-    if dimensions not in (None, size):
-        raise invalid(f"the vector {name!r} has {size} dimensions instead of {dimensions}")
+    check_dimensions(name, size, dimensions or size)
     values = np.array(vector.values, np.float64)
     if not 0 < (length := math.sqrt(values @ values)) < math.inf:
         raise invalid(f"the vector {name!r} must be finite and not all zero")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from lookalike.v1.folders_pb2 import Folder
-from lookalike.v1.images_pb2 import Image
+from lookalike.v1.images_pb2 import File, Image
 from lookalike_services.core.metadata import metadata_of, value_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
@@ -32,12 +32,17 @@ def image_of(
     image = bare_image(collection, image_id, record)
     for key, value in metadata_of(image_id, record).items():
         image.metadata[key].CopyFrom(value_of(value))
-    if folder := folders.get(record.file.folder_id):
-        path = folder.path.rstrip(b"/") + b"/" + record.file.relative_path
+    if path := full_path(record.file, folders):
         image.path = path.decode(errors="replace")
         if image.path.encode() != path:
             image.raw_path = path
     return image
+
+
+def full_path(file: File, folders: Mapping[str, Folder]) -> bytes:
+    """Empty for an image that came from no folder."""
+    folder = folders.get(file.folder_id)
+    return folder.path.rstrip(b"/") + b"/" + file.relative_path if folder else b""
 
 
 def images_of(store: Store, collection: CollectionRecord, ids: Sequence[str]) -> dict[str, Image]:

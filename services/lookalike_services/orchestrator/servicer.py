@@ -31,6 +31,7 @@ def endpoints(settings: Settings) -> list[Endpoint]:
     backend = Backend(settings)
     backend.store.collections.all()  # not ready until Redis answers
     repeat(backend.store.collections.empty_trash, 60)  # finishes what a crash interrupted
+    repeat(lambda: backend.store.set_aside.erase_expired(backend.store.collections.all()), 600)
     return [
         Endpoint(Collections(backend), add_collections, collections_pb2.DESCRIPTOR),
         Endpoint(Images(backend), add_images, images_pb2.DESCRIPTOR),

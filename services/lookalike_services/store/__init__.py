@@ -7,6 +7,7 @@ from lookalike_services.store.content import ContentStore
 from lookalike_services.store.database import Database
 from lookalike_services.store.generations import GenerationStore
 from lookalike_services.store.images import ImageStore
+from lookalike_services.store.set_aside import SetAsideStore
 
 
 class Store:
@@ -19,4 +20,5 @@ class Store:
         self.images = ImageStore(self.database, self.content)
         self.collections = CollectionStore(self.database, self.images)
         self.concepts = ConceptStore(self.database)
+        self.set_aside = SetAsideStore(self.database)
         self.generations = GenerationStore(self.database)

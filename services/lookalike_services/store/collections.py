@@ -1,7 +1,9 @@
 """The register of collections and their folders."""
 
 import secrets
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from lookalike.v1.folders_pb2 import Folder
 from lookalike_services.core.errors import Reason, ServiceError
@@ -11,6 +13,7 @@ from lookalike_services.store.images import ImageStore
 from lookalike_services.store.keys import COLLECTIONS, FORMAT, TRASH, collection_keys
 
 IMPORT_LEASE_SECONDS = 600
+DECLARING_LEASE_SECONDS = 20
 
 # Puts a record, or none, under a name if the one there is still the one that was read.
 # Another collection that loses the name goes to the trash, and the one that gains it leaves.
@@ -22,6 +25,7 @@ if old ~= '' then redis.call('HSET', KEYS[2], old_id, old) end
 redis.call('HDEL', KEYS[2], new_id)
 return 1
 """
+_END_LEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 
 def new_collection(name: str, profile: str, partitions: int) -> CollectionRecord:
@@ -45,8 +49,9 @@ class CollectionStore:
     def get(self, name: str) -> CollectionRecord:
         return _existing(name, self.find(name))
 
-    def check_exists(self, collection: CollectionRecord) -> None:
-        _still(collection, self.find(collection.name))
+    def current(self, collection: CollectionRecord) -> CollectionRecord:
+        """Its record as it is now. Raises if it has been deleted."""
+        return _still(collection, self.find(collection.name))
 
     def all(self) -> list[CollectionRecord]:
         """By name, without those of a newer format."""
@@ -87,6 +92,17 @@ class CollectionStore:
 
     def end_draft(self, collection: CollectionRecord) -> None:
         self._database.run("DEL", collection_keys(collection).importing)
+
+    @contextmanager
+    def declaring(self, collection: CollectionRecord) -> Iterator[None]:
+        """Waits until nobody else is changing the names of the collection's supplied vectors."""
+        key, token = collection_keys(collection).declaring, secrets.token_hex(8)
+        while not self._database.run("SET", key, token, "NX", "EX", DECLARING_LEASE_SECONDS):
+            time.sleep(0.02)
+        try:
+            yield
+        finally:
+            self._database.run(*script(_END_LEASE, [key], token))
 
     def empty_trash(self) -> None:
         for collection in map(CollectionRecord.FromString, self._database.run("HVALS", TRASH)):

@@ -1,7 +1,10 @@
 """A collection's concepts, each stored whole under its name."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
 
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.internal.v1.records_pb2 import (
@@ -21,6 +24,13 @@ return 1
 
 # Takes the stored record, if any, and returns the one to store, if any. May run again.
 type Edit = Callable[[ConceptRecord | None], ConceptRecord | None]
+
+
+class MarkMove(NamedTuple):
+    concept: str
+    hash: str
+    id: str
+    new_id: str  # if empty, the example stays under its hash, as one that came as a file does
 
 
 def unknown_concept(collection: CollectionRecord, name: str) -> ServiceError:
@@ -54,24 +64,62 @@ class ConceptStore:
         if not self._database.run("HDEL", _key(collection), name):
             raise unknown_concept(collection, name)
 
+    def all(self, collection: CollectionRecord) -> Iterator[tuple[str, ConceptRecord]]:
+        for name in self.names(collection):
+            if concept := self.find(collection, name):
+                yield name, concept
+
+    def marks(self, collection: CollectionRecord) -> dict[str, dict[str, str]]:
+        """The hash of each example, by image id and then by concept."""
+        marks: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for name, concept in self.all(collection):
+            for example in concept.examples:
+                if not example.outside:
+                    marks[example.id][name] = _hash_of(example)
+        return dict(marks)
+
     def rename_examples(self, collection: CollectionRecord, new_ids: Mapping[str, str]) -> None:
+        def rename(concept: ConceptRecord | None) -> ConceptRecord | None:
+            inside = {each.id for each in concept.examples if not each.outside} if concept else ()
+            return concept and _renamed(concept, {k: v for k, v in new_ids.items() if k in inside})
+
         for name in self.names(collection) if new_ids else ():
-            self.update(collection, name, lambda concept: concept and _renamed(concept, new_ids))
+            self.update(collection, name, rename)
+
+    def move_marks(self, collection: CollectionRecord, moves: Iterable[MarkMove]) -> None:
+        by_concept = defaultdict(list)
+        for move in moves:
+            by_concept[move.concept].append(move)
+        for name, own in by_concept.items():
+            self.update(collection, name, partial(_with_marks_moved, own))
+
+
+def _with_marks_moved(moves: list[MarkMove], concept: ConceptRecord | None) -> ConceptRecord | None:
+    if concept is None:
+        return None
+    # Its id may have been marked again since, for another picture.
+    held = {(each.id, _hash_of(each)) for each in concept.examples}
+    new_ids = {}
+    for move in moves:
+        if old := next((each for each in (move.id, move.hash) if (each, move.hash) in held), None):
+            new_ids[old] = move.new_id
+    return _renamed(concept, new_ids)
 
 
 def _renamed(concept: ConceptRecord, new_ids: Mapping[str, str]) -> ConceptRecord | None:
     """None if none of its examples has moved. The learner needs their ids to stay distinct."""
-    by_id = {each.id: each for each in concept.examples}
-    moved = [by_id.pop(old) for old in new_ids if old in by_id and not by_id[old].outside]
-    if not moved:
+    if not new_ids:
         return None
-    for example in moved:
-        example.id = new_ids[example.id]
-        # A deleted image's mark may hold the new id. It is kept, under its hash.
-        if ousted := by_id.pop(example.id, None):
-            ousted.id, ousted.outside = _hash_of(ousted), True
-            by_id.setdefault(ousted.id, ousted)
-    by_id |= {example.id: example for example in moved}
+    by_id = {each.id: each for each in concept.examples}
+    moved = {new: by_id.pop(old) for old, new in new_ids.items() if new}
+    # A deleted image's mark may hold a new id. It is kept, under its hash.
+    leaving = [*moved, *(old for old, new in new_ids.items() if not new)]
+    for example in [by_id.pop(each) for each in leaving if each in by_id]:
+        example.id, example.outside = _hash_of(example), True
+        by_id.setdefault(example.id, example)
+    for new_id, example in moved.items():
+        example.id, example.outside = new_id, False
+    by_id |= moved
     concept.ClearField("examples")
     concept.examples.extend(by_id[each] for each in sorted(by_id))
     return concept

@@ -12,6 +12,7 @@ from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Example
 from lookalike_services.store.content import ContentStore
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import partition_keys
+from lookalike_services.store.spellings import other_spellings
 
 SCAN_BATCH = 1_000
 # The head of a deleted partition, for long enough to stop any write that was under way.
@@ -73,6 +74,12 @@ class ImageStore:
         partitions = (partition_keys(collection, each) for each in range(collection.partitions))
         return sum(self._database.run_all([("HLEN", keys.images) for keys in partitions]))
 
+    def resolve(self, collection: CollectionRecord, typed: Sequence[str]) -> list[str]:
+        """Each id as it is stored, which may be in another normal form. An exact one wins."""
+        spellings = {each: [each, *others] for each in typed if (others := other_spellings(each))}
+        stored = self._read(collection, [each for ids in spellings.values() for each in ids])
+        return [next(filter(stored.get, spellings.get(each, ())), each) for each in typed]
+
     def records(self, collection: CollectionRecord, ids: Sequence[str]) -> dict[str, ImageRecord]:
         """Those that exist, in the order of the ids."""
         stored = self._read(collection, ids)
@@ -110,9 +117,16 @@ class ImageStore:
         return heapq.nsmallest(size, ids, key=key_of)
 
     def rewrite(
-        self, collection: CollectionRecord, ids: Sequence[str], edit: Edit
+        self,
+        collection: CollectionRecord,
+        ids: Sequence[str],
+        edit: Edit,
+        before_commit: Callable[[], None] = lambda: None,
     ) -> dict[int, ServiceError]:
-        """Edits each record atomically and frees replaced content. Returns refusals by position."""
+        """Edits each record atomically and frees replaced content. Returns refusals by position.
+
+        `before_commit` runs between each round of edits and its writes, and may raise to stop.
+        """
         refusals: dict[int, ServiceError] = {}
         pending = list(range(len(ids)))
         while pending:
@@ -134,6 +148,7 @@ class ImageStore:
                     commits.append(script(_COMMIT, keys, ids[position], before, after))
                     replaced = old if old and (new is None or new.claim != old.claim) else None
                     attempts.append((position, replaced))
+            before_commit()
             outcomes = list(zip(attempts, self._database.run_all(commits), strict=True))
             self._content.release(old for (_, old), outcome in outcomes if old and outcome == 1)
             if any(outcome == -1 for _, outcome in outcomes):

@@ -33,6 +33,10 @@ class CollectionKeys(NamedTuple):
     next_maps: str  # the pieces of one that is being written
     training: str  # a lease
     importing: str  # a lease
+    declaring: str  # a lease, on the names of supplied vectors
+    set_aside: str  # key -> SetAsideRecord
+    set_aside_clues: str  # a sorted set of CLUE:KEY, to find those by id or by picture
+    set_aside_expiry: str  # a sorted set of their keys, by time
 
 
 def partition_keys(collection: CollectionRecord, partition: int) -> PartitionKeys:

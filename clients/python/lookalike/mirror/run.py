@@ -11,8 +11,10 @@ from lookalike.files import Progress, read_file
 from lookalike.images import ImageCalls, failure_of
 from lookalike.metadata.apply import MetadataReport
 from lookalike.mirror.folders import identify
+from lookalike.mirror.nesting import adoptable, enclosing, overlapping, path_of
 from lookalike.mirror.plan import Known, Plan, make_plan
-from lookalike.scan import FoundFile, Scan, as_text
+from lookalike.scan import FoundFile, Scan, as_text, path_below, scan_folder
+from lookalike.set_aside import SetAsideCalls
 from lookalike.upload import send_in_batches
 from lookalike.v1 import images_pb2 as pb
 from lookalike.v1.folders_pb2 import ListFoldersRequest, PutFolderRequest
@@ -25,7 +27,10 @@ MANY_IMAGES = 200
 
 @dataclass
 class IndexReport:
-    """Counts of images. `skipped` counts the files that are no pictures, by extension."""
+    """Counts of images. `skipped` counts the files that are no pictures, by extension.
+
+    `set_aside` has the ids whose metadata or marks wait for their pictures to return.
+    """
 
     added: int = 0
     updated: int = 0
@@ -35,23 +40,40 @@ class IndexReport:
     skipped: dict[str, int] = field(default_factory=dict)
     failed: list[Failure] = field(default_factory=list)
     metadata: MetadataReport | None = None
+    set_aside: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 class Mirror:
     def __init__(
-        self, collection: ImageCalls, scan: Scan, prefix: str | None, share: tuple[int, int]
+        self, collection: SetAsideCalls, scan: Scan, prefix: str | None, share: tuple[int, int]
     ) -> None:
         self._collection = collection
-        self._scan = scan
         self._share = share
         self._stub = FolderServiceStub(collection.connection.channel)
         request = ListFoldersRequest(collection=collection.name)
         self._folders = collection.connection.call(self._stub.ListFolders, request).folders
         images = _images_by_folder(collection)
-        self.folder = identify(scan, prefix, self._folders, images)
-        self._known = images.pop(self.folder.id, {})
         self._report = IndexReport(skipped=dict(scan.skipped), failed=list(scan.failed))
-        self._files = self._files_by_id({id: key for key, ids in images.items() for id in ids})
+        self._root = scan.root
+        # A subfolder of a mirrored folder is brought up to date as a part of that.
+        outer = enclosing(scan.root, prefix, self._folders, images)
+        self.folder = outer or identify(scan, prefix, self._folders, images)
+        self._part = path_below(scan.root, path_of(self.folder))
+        self._scan = scan_folder(path_of(outer)) if outer else scan
+        self.prefix = self.folder.prefix + as_text(self._part)
+
+        self._adopted = {} if outer else adoptable(self.folder, self._folders, images)
+        known = images.pop(self.folder.id, {}) | self._adopted
+        self._known = {id: each for id, each in known.items() if self._covers(each.relative)}
+        owners = {id: key for key, ids in images.items() for id in ids if id not in self._adopted}
+        self._report.remarks = list(self._remarks(set(owners.values())))
+        self._files = self._files_by_id(owners)
+
+    def holds(self, image: pb.Image) -> bool:
+        """Whether an image came from the folder that was asked for."""
+        file = image.file
+        return file.folder_id == self.folder.id and self._covers(os.fsdecode(file.relative_path))
 
     def is_mine(self, id: str) -> bool:
         """Whether an image falls to this share."""
@@ -69,18 +91,35 @@ class Mirror:
 
         # A rename may cross shares, so the first makes them all.
         if self._share[0] == 0:
+            self._adopt()
             self._move(plan.moves)
         self._touch([id for id in plan.touched if self.is_mine(id)])
         self._send([id for id in plan.send if self._is_mine_to_send(id, plan)], progress)
         self._report.removed = self._delete([id for id in gone if self.is_mine(id)])
         unchanged = self._files.keys() - plan.send - plan.moves.keys()
         self._report.unchanged = sum(map(self.is_mine, unchanged))
+        if lost := self._known.keys() & {*gone, *plan.send, *plan.moves}:
+            waiting = {entry.id for entry in self._collection.set_aside()}
+            self._report.set_aside = sorted(filter(self.is_mine, lost & waiting))
         return self._report
+
+    def _covers(self, relative: str) -> bool:
+        return relative.startswith(self._part)
+
+    def _remarks(self, other_ids: set[str]) -> Iterator[str]:
+        if self._part:
+            yield f"This is a part of {path_of(self.folder)}, so its ids begin with {self.prefix}"
+        if self._adopted:
+            count = len(self._adopted)
+            yield f"Images of subfolders that were indexed before take this folder's ids: {count:,}"
+        others = [folder for folder in self._folders if folder.id in other_ids]
+        for path in overlapping(self.folder, others):
+            yield f"{path} is indexed under other ids, so files in both folders are stored twice"
 
     def _files_by_id(self, owners: dict[str, str]) -> dict[str, FoundFile]:
         paths = {folder.id: os.fsdecode(folder.path) for folder in self._folders}
         files: dict[str, FoundFile] = {}
-        for file in self._scan.files:
+        for file in (each for each in self._scan.files if self._covers(each.relative)):
             id = self.folder.prefix + as_text(file.relative)
             if id not in owners and id not in files:
                 files[id] = file
@@ -96,6 +135,13 @@ class Mirror:
     def _refuse_mass_removal(self, gone: int, overwritten: int) -> None:
         had = len(self._known)
         most = max(had / 2, FEW_IMAGES)
+        old = next((each for each in self._folders if each.id == self.folder.id), self.folder)
+        if gone and old.path != self.folder.path:
+            raise LookalikeError(
+                "MASS_REMOVAL",
+                f"{self._root} looks like {path_of(old)} after a move, but may be a partial copy, "
+                f"which needs a --prefix of its own: it lacks {gone:,} of the {had:,} images",
+            )
         if gone and (gone == had or gone > min(most, MANY_IMAGES)):
             lost, fate = gone, "have no file there any more"
         elif gone + overwritten > most:  # cameras give the same names on every card
@@ -104,13 +150,17 @@ class Mirror:
             return
         raise LookalikeError(
             "MASS_REMOVAL",
-            f"{lost:,} of the {had:,} images from {self._scan.root} {fate}, "
+            f"{lost:,} of the {had:,} images from {self._root} {fate}, "
             "as if a drive were missing or swapped",
         )
 
     def _is_mine_to_send(self, id: str, plan: Plan) -> bool:
         waits_for_move = id in plan.moves or id in plan.vacated
         return self._share[0] == 0 if waits_for_move else self.is_mine(id)
+
+    def _adopt(self) -> None:
+        updates = (pb.ImageUpdate(id=id, file=self._file(old)) for id, old in self._adopted.items())
+        list(self._write(updates, self._collection._update))
 
     def _move(self, moves: dict[str, str]) -> None:
         # Where names were swapped or shifted, an image steps aside before another takes its id.
@@ -166,7 +216,9 @@ class Mirror:
                 yield result.id
 
     def _facts(self, id: str) -> pb.File:
-        file = self._files[id]
+        return self._file(self._files[id])
+
+    def _file(self, file: FoundFile | Known) -> pb.File:
         return pb.File(
             folder_id=self.folder.id,
             relative_path=os.fsencode(file.relative),

@@ -226,12 +226,15 @@ class NewImage(_message.Message):
     @_builtins.property
     def vectors(self) -> _containers.MessageMap[_builtins.str, Global___Vector]:
         """By classifier name: lower-case letters, digits and underscores. The first
-        vector under a new name adds that classifier and fixes its dimensions.
+        vector under a new name adds that classifier and fixes its dimensions, for
+        as long as an image or a concept uses it.
         """
 
     @_builtins.property
     def file(self) -> Global___File:
-        """With a file, only an image of the same folder is replaced: else ID_TAKEN."""
+        """With a file, only an image of the same folder is replaced: else ID_TAKEN.
+        Its metadata and marks are then set aside, unless this is an edit of it.
+        """
 
     def __init__(
         self,
@@ -524,7 +527,9 @@ class ImageUpdate(_message.Message):
     def vectors(self) -> _containers.MessageMap[_builtins.str, Global___Vector]: ...
     @_builtins.property
     def file(self) -> Global___File:
-        """New facts of an unchanged file, in the image's own folder."""
+        """New facts of an unchanged file: in the image's own folder, or at the same
+        full path in another.
+        """
 
     def __init__(
         self,
@@ -669,7 +674,10 @@ class DeleteImagesRequest(_message.Message):
     FOLDER_ID_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     folder_id: _builtins.str
-    """If set, images that did not come from this folder are left alone."""
+    """If set, images that did not come from this folder are left alone, and
+    what was typed about the others is set aside. Otherwise that is erased,
+    with whatever is set aside under these ids.
+    """
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -705,6 +713,171 @@ class DeleteImagesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteImagesResponse: _TypeAlias = DeleteImagesResponse  # noqa: Y015
+
+@_typing.final
+class SetAside(_message.Message):
+    """What was typed about a picture whose file has gone, or holds another picture
+    now. For 30 days it goes back to that picture, under whatever id it returns.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _metadata_pb2.Value: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _metadata_pb2.Value | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    KEY_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    CONCEPTS_FIELD_NUMBER: _builtins.int
+    EXPIRES_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """Names this entry, since one id may have had several pictures."""
+    id: _builtins.str
+    """The id that the image had."""
+    sha256: _builtins.str
+    expires: _builtins.int
+    """When it is erased, in seconds since 1970."""
+    @_builtins.property
+    def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]: ...
+    @_builtins.property
+    def vectors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of its supplied vectors."""
+
+    @_builtins.property
+    def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The concepts in which it is marked."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str | None = ...,
+        id: _builtins.str | None = ...,
+        sha256: _builtins.str | None = ...,
+        metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
+        vectors: _abc.Iterable[_builtins.str] | None = ...,
+        concepts: _abc.Iterable[_builtins.str] | None = ...,
+        expires: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "expires", b"expires", "id", b"id", "key", b"key", "metadata", b"metadata", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAside: _TypeAlias = SetAside  # noqa: Y015
+
+@_typing.final
+class ListSetAsideRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    page_size: _builtins.int
+    """Default 100, at most 1,000. A page may be shorter and not be the last."""
+    page_token: _builtins.str
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSetAsideRequest: _TypeAlias = ListSetAsideRequest  # noqa: Y015
+
+@_typing.final
+class ListSetAsideResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___SetAside]: ...
+    def __init__(
+        self,
+        *,
+        entries: _abc.Iterable[Global___SetAside] | None = ...,
+        next_page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSetAsideResponse: _TypeAlias = ListSetAsideResponse  # noqa: Y015
+
+@_typing.final
+class RestoreSetAsideRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    key: _builtins.str
+    id: _builtins.str
+    """The image that gets the metadata, over its own of the same keys, and the
+    marks. It gets the vectors only if it has the same bytes.
+    """
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str | None = ...,
+        key: _builtins.str | None = ...,
+        id: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "id", b"id", "key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreSetAsideRequest: _TypeAlias = RestoreSetAsideRequest  # noqa: Y015
+
+@_typing.final
+class RestoreSetAsideResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreSetAsideResponse: _TypeAlias = RestoreSetAsideResponse  # noqa: Y015
 
 @_typing.final
 class GetThumbnailRequest(_message.Message):

@@ -28,6 +28,9 @@ if _version_not_supported:
 class ImageServiceStub(object):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
+
+    An id that no image has stands for the same text in another Unicode normal
+    form, if an image has that. Writes with a file or a folder take ids exactly.
     """
 
     def __init__(self, channel):
@@ -71,6 +74,16 @@ class ImageServiceStub(object):
                 request_serializer=lookalike_dot_v1_dot_images__pb2.DeleteImagesRequest.SerializeToString,
                 response_deserializer=lookalike_dot_v1_dot_images__pb2.DeleteImagesResponse.FromString,
                 _registered_method=True)
+        self.ListSetAside = channel.unary_unary(
+                '/lookalike.v1.ImageService/ListSetAside',
+                request_serializer=lookalike_dot_v1_dot_images__pb2.ListSetAsideRequest.SerializeToString,
+                response_deserializer=lookalike_dot_v1_dot_images__pb2.ListSetAsideResponse.FromString,
+                _registered_method=True)
+        self.RestoreSetAside = channel.unary_unary(
+                '/lookalike.v1.ImageService/RestoreSetAside',
+                request_serializer=lookalike_dot_v1_dot_images__pb2.RestoreSetAsideRequest.SerializeToString,
+                response_deserializer=lookalike_dot_v1_dot_images__pb2.RestoreSetAsideResponse.FromString,
+                _registered_method=True)
         self.GetThumbnail = channel.unary_unary(
                 '/lookalike.v1.ImageService/GetThumbnail',
                 request_serializer=lookalike_dot_v1_dot_images__pb2.GetThumbnailRequest.SerializeToString,
@@ -81,6 +94,9 @@ class ImageServiceStub(object):
 class ImageServiceServicer(object):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
+
+    An id that no image has stands for the same text in another Unicode normal
+    form, if an image has that. Writes with a file or a folder take ids exactly.
     """
 
     def AddImages(self, request, context):
@@ -133,6 +149,20 @@ class ImageServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListSetAside(self, request, context):
+        """Lists what was typed about pictures whose files have gone, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreSetAside(self, request, context):
+        """Gives something that was set aside to an image, whatever that shows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetThumbnail(self, request, context):
         """Returns a JPEG of at most 256 pixels a side. Originals are not stored.
         """
@@ -178,6 +208,16 @@ def add_ImageServiceServicer_to_server(servicer, server):
                     request_deserializer=lookalike_dot_v1_dot_images__pb2.DeleteImagesRequest.FromString,
                     response_serializer=lookalike_dot_v1_dot_images__pb2.DeleteImagesResponse.SerializeToString,
             ),
+            'ListSetAside': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSetAside,
+                    request_deserializer=lookalike_dot_v1_dot_images__pb2.ListSetAsideRequest.FromString,
+                    response_serializer=lookalike_dot_v1_dot_images__pb2.ListSetAsideResponse.SerializeToString,
+            ),
+            'RestoreSetAside': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreSetAside,
+                    request_deserializer=lookalike_dot_v1_dot_images__pb2.RestoreSetAsideRequest.FromString,
+                    response_serializer=lookalike_dot_v1_dot_images__pb2.RestoreSetAsideResponse.SerializeToString,
+            ),
             'GetThumbnail': grpc.unary_unary_rpc_method_handler(
                     servicer.GetThumbnail,
                     request_deserializer=lookalike_dot_v1_dot_images__pb2.GetThumbnailRequest.FromString,
@@ -194,6 +234,9 @@ def add_ImageServiceServicer_to_server(servicer, server):
 class ImageService(object):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
+
+    An id that no image has stands for the same text in another Unicode normal
+    form, if an image has that. Writes with a file or a folder take ids exactly.
     """
 
     @staticmethod
@@ -375,6 +418,60 @@ class ImageService(object):
             '/lookalike.v1.ImageService/DeleteImages',
             lookalike_dot_v1_dot_images__pb2.DeleteImagesRequest.SerializeToString,
             lookalike_dot_v1_dot_images__pb2.DeleteImagesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSetAside(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.ImageService/ListSetAside',
+            lookalike_dot_v1_dot_images__pb2.ListSetAsideRequest.SerializeToString,
+            lookalike_dot_v1_dot_images__pb2.ListSetAsideResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreSetAside(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.ImageService/RestoreSetAside',
+            lookalike_dot_v1_dot_images__pb2.RestoreSetAsideRequest.SerializeToString,
+            lookalike_dot_v1_dot_images__pb2.RestoreSetAsideResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -29,6 +29,9 @@ GRPC_VERSION: str
 class ImageServiceStub:
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
+
+    An id that no image has stands for the same text in another Unicode normal
+    form, if an image has that. Writes with a file or a folder take ids exactly.
     """
 
     @_typing.overload
@@ -51,6 +54,10 @@ class ImageServiceStub:
     """Gives images new ids. They keep their metadata and their marks in concepts."""
     DeleteImages: _grpc.UnaryUnaryMultiCallable[_images_pb2.DeleteImagesRequest, _images_pb2.DeleteImagesResponse]
     """Deletes images. An id that is not there is no error."""
+    ListSetAside: _grpc.UnaryUnaryMultiCallable[_images_pb2.ListSetAsideRequest, _images_pb2.ListSetAsideResponse]
+    """Lists what was typed about pictures whose files have gone, oldest first."""
+    RestoreSetAside: _grpc.UnaryUnaryMultiCallable[_images_pb2.RestoreSetAsideRequest, _images_pb2.RestoreSetAsideResponse]
+    """Gives something that was set aside to an image, whatever that shows."""
     GetThumbnail: _grpc.UnaryUnaryMultiCallable[_images_pb2.GetThumbnailRequest, _images_pb2.GetThumbnailResponse]
     """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
 
@@ -58,6 +65,9 @@ class ImageServiceStub:
 class ImageServiceAsyncStub(ImageServiceStub):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
+
+    An id that no image has stands for the same text in another Unicode normal
+    form, if an image has that. Writes with a file or a folder take ids exactly.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -77,12 +87,19 @@ class ImageServiceAsyncStub(ImageServiceStub):
     """Gives images new ids. They keep their metadata and their marks in concepts."""
     DeleteImages: _aio.UnaryUnaryMultiCallable[_images_pb2.DeleteImagesRequest, _images_pb2.DeleteImagesResponse]  # type: ignore[assignment]
     """Deletes images. An id that is not there is no error."""
+    ListSetAside: _aio.UnaryUnaryMultiCallable[_images_pb2.ListSetAsideRequest, _images_pb2.ListSetAsideResponse]  # type: ignore[assignment]
+    """Lists what was typed about pictures whose files have gone, oldest first."""
+    RestoreSetAside: _aio.UnaryUnaryMultiCallable[_images_pb2.RestoreSetAsideRequest, _images_pb2.RestoreSetAsideResponse]  # type: ignore[assignment]
+    """Gives something that was set aside to an image, whatever that shows."""
     GetThumbnail: _aio.UnaryUnaryMultiCallable[_images_pb2.GetThumbnailRequest, _images_pb2.GetThumbnailResponse]  # type: ignore[assignment]
     """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
 
 class ImageServiceServicer(metaclass=_abc_1.ABCMeta):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
     every later call reflects it. A batch holds at most 1,000 items.
+
+    An id that no image has stands for the same text in another Unicode normal
+    form, if an image has that. Writes with a file or a folder take ids exactly.
     """
 
     @_abc_1.abstractmethod
@@ -142,6 +159,22 @@ class ImageServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_images_pb2.DeleteImagesResponse, _abc.Awaitable[_images_pb2.DeleteImagesResponse]]:
         """Deletes images. An id that is not there is no error."""
+
+    @_abc_1.abstractmethod
+    def ListSetAside(
+        self,
+        request: _images_pb2.ListSetAsideRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_images_pb2.ListSetAsideResponse, _abc.Awaitable[_images_pb2.ListSetAsideResponse]]:
+        """Lists what was typed about pictures whose files have gone, oldest first."""
+
+    @_abc_1.abstractmethod
+    def RestoreSetAside(
+        self,
+        request: _images_pb2.RestoreSetAsideRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_images_pb2.RestoreSetAsideResponse, _abc.Awaitable[_images_pb2.RestoreSetAsideResponse]]:
+        """Gives something that was set aside to an image, whatever that shows."""
 
     @_abc_1.abstractmethod
     def GetThumbnail(

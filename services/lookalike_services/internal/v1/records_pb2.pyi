@@ -78,6 +78,7 @@ class CollectionRecord(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     SUPPLIED_FIELD_NUMBER: _builtins.int
     SETTLED_GENERATION_FIELD_NUMBER: _builtins.int
+    SUPPLIED_REVISION_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the stored format."""
     id: _builtins.str
@@ -89,6 +90,8 @@ class CollectionRecord(_message.Message):
     """Counts the changes to `versions`."""
     settled_generation: _builtins.int
     """A caller has waited for this generation, so no replica may answer from an older one."""
+    supplied_revision: _builtins.int
+    """Counts the changes to `supplied`."""
     @_builtins.property
     def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Each built-in classifier's feature version."""
@@ -109,10 +112,11 @@ class CollectionRecord(_message.Message):
         revision: _builtins.int | None = ...,
         supplied: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         settled_generation: _builtins.int | None = ...,
+        supplied_revision: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "supplied_revision", b"supplied_revision", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -172,12 +176,15 @@ class ImageRecord(_message.Message):
     VECTORS_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    PIXEL_DIGEST_FIELD_NUMBER: _builtins.int
     sha256: _builtins.bytes
     """Empty for an entry of vectors alone."""
     claim: _builtins.bytes
     """This record's claim on the content. No other record has the same."""
     revision: _builtins.int
     """The collection's revision when its features were extracted."""
+    pixel_digest: _builtins.bytes
+    """Equal for files that differ only in their tags. Empty where that is not known."""
     @_builtins.property
     def facts(self) -> Global___Facts: ...
     @_builtins.property
@@ -198,14 +205,185 @@ class ImageRecord(_message.Message):
         vectors: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         file: _images_pb2.File | None = ...,
         revision: _builtins.int | None = ...,
+        pixel_digest: _builtins.bytes | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "file", b"file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "pixel_digest", b"pixel_digest", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImageRecord: _TypeAlias = ImageRecord  # noqa: Y015
+
+@_typing.final
+class SetAsideRecord(_message.Message):
+    """What users typed about a picture whose file has gone. It claims no content."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    EXPIRES_FIELD_NUMBER: _builtins.int
+    APPEARANCE_FIELD_NUMBER: _builtins.int
+    ANNOTATIONS_FIELD_NUMBER: _builtins.int
+    GIVEN_TO_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    id: _builtins.str
+    """The id that the image had."""
+    expires: _builtins.int
+    """In seconds since 1970."""
+    given_to: _builtins.str
+    """The image that has the metadata and vectors now. It may be just a copy, so
+    the picture gets them from there if it returns to `id`.
+    """
+    @_builtins.property
+    def appearance(self) -> Global___Appearance: ...
+    @_builtins.property
+    def annotations(self) -> Global___Annotations: ...
+    def __init__(
+        self,
+        *,
+        key: _builtins.str | None = ...,
+        id: _builtins.str | None = ...,
+        expires: _builtins.int | None = ...,
+        appearance: Global___Appearance | None = ...,
+        annotations: Global___Annotations | None = ...,
+        given_to: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "appearance", b"appearance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "appearance", b"appearance", "expires", b"expires", "given_to", b"given_to", "id", b"id", "key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAsideRecord: _TypeAlias = SetAsideRecord  # noqa: Y015
+
+@_typing.final
+class Appearance(_message.Message):
+    """What recognises a picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHA256_FIELD_NUMBER: _builtins.int
+    PIXEL_DIGEST_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    sha256: _builtins.bytes
+    pixel_digest: _builtins.bytes
+    summary: _builtins.bytes
+    """32x32 RGB pixels."""
+    @_builtins.property
+    def facts(self) -> Global___Facts: ...
+    def __init__(
+        self,
+        *,
+        sha256: _builtins.bytes | None = ...,
+        pixel_digest: _builtins.bytes | None = ...,
+        facts: Global___Facts | None = ...,
+        summary: _builtins.bytes | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "pixel_digest", b"pixel_digest", "sha256", b"sha256", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Appearance: _TypeAlias = Appearance  # noqa: Y015
+
+@_typing.final
+class Annotations(_message.Message):
+    """All that users gave an image, which cannot be computed again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _metadata_pb2.Value: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _metadata_pb2.Value | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class VectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.bytes | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class MarksEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    METADATA_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]: ...
+    @_builtins.property
+    def vectors(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """As in ImageRecord."""
+
+    @_builtins.property
+    def marks(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By concept: the hash of the example, in hex. The concept holds the answer."""
+
+    def __init__(
+        self,
+        *,
+        metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
+        vectors: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        marks: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "metadata", b"metadata", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Annotations: _TypeAlias = Annotations  # noqa: Y015
 
 @_typing.final
 class Facts(_message.Message):

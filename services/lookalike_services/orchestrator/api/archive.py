@@ -18,6 +18,7 @@ from lookalike_services.orchestrator.ingest.archive_import import (
     ArchiveImport,
     damaged,
 )
+from lookalike_services.orchestrator.ingest.supplied import fitting_vectors
 from lookalike_services.orchestrator.paging import in_replies
 
 
@@ -35,7 +36,7 @@ class Archives(ArchiveServiceServicer):
             count += len(entries)
             yield messages.ExportCollectionResponse(entries=entries)
         # Had it been deleted meanwhile, the archive would be short and still look whole.
-        self._store.collections.check_exists(collection)
+        self._store.collections.current(collection)
         end = ArchiveEntry(end=ArchiveEntry.End(entry_count=count))
         yield messages.ExportCollectionResponse(entries=[end])
 
@@ -77,7 +78,7 @@ class Archives(ArchiveServiceServicer):
             picture = ArchiveEntry.Picture(
                 image=bare_image(collection, image_id, record),
                 metadata=record.metadata,
-                vectors=record.vectors,
+                vectors=fitting_vectors(collection, record.vectors),
                 content=content,
                 taken=record.facts.taken,
             )
@@ -87,3 +88,5 @@ class Archives(ArchiveServiceServicer):
             for start in range(0, len(data), limits.MIB):
                 piece = ArchiveEntry.ConceptPiece(name=name, data=data[start : start + limits.MIB])
                 yield ArchiveEntry(concept=piece)
+        for entry in store.set_aside.scan(collection):
+            yield ArchiveEntry(set_aside=entry.SerializeToString())

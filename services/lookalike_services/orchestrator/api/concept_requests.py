@@ -38,6 +38,9 @@ def draft_of(backend: Backend, request: Request) -> ConceptDraft:
         for mark in lesson.marks
         if not mark.data or mark.answer == Mark.ANSWER_FORGET
     ]
+    stored_ids = backend.store.images.resolve(collection, [mark.id for mark in marks])
+    for mark, stored_id in zip(marks, stored_ids, strict=True):
+        mark.id = stored_id
     lesson.ClearField("marks")
     draft.lesson.CopyFrom(lesson)
     draft.lesson.marks.extend(marks)
@@ -51,7 +54,8 @@ def example_to_classify(
     if request.HasField("data"):
         [content] = backend.read_outside([original_of(request.data)], fields)
         return ExampleRecord(id="outside", content=content)
-    if not (entries := backend.store.images.entries(collection, [request.id], fields)):
+    ids = backend.store.images.resolve(collection, [request.id])
+    if not (entries := backend.store.images.entries(collection, ids, fields)):
         raise unknown_image(collection, request.id)
     return entries[0].example()
 

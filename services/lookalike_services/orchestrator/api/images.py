@@ -8,13 +8,18 @@ from lookalike.v1 import images_pb2 as messages
 from lookalike.v1.images_pb2_grpc import ImageServiceServicer
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.features import THUMBNAIL
+from lookalike_services.internal.v1.records_pb2 import SetAsideRecord
 from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import unknown_image
 from lookalike_services.orchestrator.image_messages import images_of, page_of_images
+from lookalike_services.orchestrator.ingest.annotations import AnnotationKeeper
 from lookalike_services.orchestrator.ingest.batch import Batch
-from lookalike_services.orchestrator.paging import page_size
+from lookalike_services.orchestrator.paging import offset_of, page_size
 from lookalike_services.runtime.server import THREADS
+
+# So many fit in one reply, even with the most metadata and the longest ids.
+SET_ASIDE_PAGE = 64
 
 
 class Images(ImageServiceServicer):
@@ -31,7 +36,7 @@ class Images(ImageServiceServicer):
             raise ServiceError(Reason.OVERLOADED, "too many uploads at once; wait and try again")
         try:
             batch = Batch(self._backend, request.collection, [each.id for each in request.images])
-            return messages.AddImagesResponse(results=batch.add(request.images))
+            return messages.AddImagesResponse(results=batch.add(request.images, context.is_active))
         finally:
             self._uploads.release()
 
@@ -57,9 +62,10 @@ class Images(ImageServiceServicer):
         self, request: messages.GetImageRequest, context: grpc.ServicerContext
     ) -> messages.GetImageResponse:
         collection = self._store.collections.get(request.collection)
-        if not (images := images_of(self._store, collection, [request.id])):
+        ids = self._store.images.resolve(collection, [request.id])
+        if not (images := images_of(self._store, collection, ids)):
             raise unknown_image(collection, request.id)
-        return messages.GetImageResponse(image=images[request.id])
+        return messages.GetImageResponse(image=images[ids[0]])
 
     def ListImages(
         self, request: messages.ListImagesRequest, context: grpc.ServicerContext
@@ -80,12 +86,49 @@ class Images(ImageServiceServicer):
         selection = SelectRequest(collection=collection, where=request.where)
         return messages.CountImagesResponse(count=self._backend.retrievers.select(selection).count)
 
+    def ListSetAside(
+        self, request: messages.ListSetAsideRequest, context: grpc.ServicerContext
+    ) -> messages.ListSetAsideResponse:
+        collection = self._store.collections.get(request.collection)
+        start = offset_of(request.page_token)
+        stop = start + min(page_size(request.page_size), SET_ASIDE_PAGE)
+        entries = self._store.set_aside.scan(collection, start, stop)
+        return messages.ListSetAsideResponse(
+            entries=[_described(entry) for entry in entries if not entry.given_to],
+            next_page_token=str(stop) if stop < self._store.set_aside.count(collection) else "",
+        )
+
+    def RestoreSetAside(
+        self, request: messages.RestoreSetAsideRequest, context: grpc.ServicerContext
+    ) -> messages.RestoreSetAsideResponse:
+        collection = self._store.collections.get(request.collection)
+        entry = self._store.set_aside.get(collection, request.key)
+        if entry is None or entry.given_to:
+            message = f"nothing is set aside in {collection.name!r} under the key {request.key!r}"
+            raise ServiceError(Reason.IMAGE_NOT_FOUND, message)
+        [image_id] = self._store.images.resolve(collection, [request.id])
+        AnnotationKeeper(self._store, collection).restore(entry, image_id)
+        return messages.RestoreSetAsideResponse()
+
     def GetThumbnail(
         self, request: messages.GetThumbnailRequest, context: grpc.ServicerContext
     ) -> messages.GetThumbnailResponse:
         collection = self._store.collections.get(request.collection)
-        if not (entries := self._store.images.entries(collection, [request.id], [THUMBNAIL])):
+        ids = self._store.images.resolve(collection, [request.id])
+        if not (entries := self._store.images.entries(collection, ids, [THUMBNAIL])):
             raise unknown_image(collection, request.id)
         if THUMBNAIL not in entries[0].content:
             raise ServiceError(Reason.IMAGE_NOT_FOUND, f"{request.id!r} has vectors but no picture")
         return messages.GetThumbnailResponse(jpeg=entries[0].content[THUMBNAIL])
+
+
+def _described(entry: SetAsideRecord) -> messages.SetAside:
+    return messages.SetAside(
+        key=entry.key,
+        id=entry.id,
+        sha256=entry.appearance.sha256.hex(),
+        metadata=entry.annotations.metadata,
+        vectors=sorted(entry.annotations.vectors),
+        concepts=sorted(entry.annotations.marks),
+        expires=entry.expires,
+    )

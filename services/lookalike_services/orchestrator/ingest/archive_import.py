@@ -1,6 +1,7 @@
 """Builds a collection from an archive's entries, unseen until the last has arrived."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -17,13 +18,16 @@ from lookalike_services.internal.v1.records_pb2 import (
     ConceptRecord,
     Facts,
     ImageRecord,
+    SetAsideRecord,
 )
 from lookalike_services.orchestrator import checks
+from lookalike_services.orchestrator.ingest.appearance import SUMMARY_BYTES, pixel_digest
 from lookalike_services.store import Store
 from lookalike_services.store.collections import name_taken, new_collection
+from lookalike_services.store.set_aside import KEPT_SECONDS
 
 ARCHIVE_FORMAT = 1
-_FIXED_SIZES = {SUMMARY: 32 * 32 * 3, FINGERPRINT: fingerprints.FINGERPRINT.itemsize}
+_FIXED_SIZES = {SUMMARY: SUMMARY_BYTES, FINGERPRINT: fingerprints.FINGERPRINT.itemsize}
 
 
 def damaged(problem: str) -> ServiceError:
@@ -76,6 +80,8 @@ class ArchiveImport:
                 self._store.collections.put_folder(self._collection, entry.folder)
             elif entry.HasField("concept"):
                 self._concepts[entry.concept.name] += entry.concept.data
+        set_aside = [self._set_aside(e.set_aside) for e in entries if e.HasField("set_aside")]
+        self._store.set_aside.put(self._collection, set_aside)
         pictures = [entry.picture for entry in entries if entry.HasField("picture")]
         records = [self._record(picture) for picture in pictures]
         self._store.content.claim(records)
@@ -93,6 +99,24 @@ class ArchiveImport:
         except DecodeError:
             raise damaged(f"the concept {name!r} cannot be read") from None
         self._store.concepts.update(self._collection, name, lambda _: concept)
+
+    def _set_aside(self, data: bytes) -> SetAsideRecord:
+        try:
+            entry = SetAsideRecord.FromString(data)
+        except DecodeError:
+            raise damaged("something that was set aside cannot be read") from None
+        checks.check_id(entry.id)
+        checks.check_metadata(entry.annotations.metadata)
+        if not (
+            re.fullmatch("[0-9a-f]{16}", entry.key)
+            and (
+                len(entry.appearance.summary) == SUMMARY_BYTES or not entry.appearance.pixel_digest
+            )
+            and all(self._is_sound(*vector) for vector in entry.annotations.vectors.items())
+        ):
+            raise damaged(f"what was set aside for {entry.id!r} is not as its header describes")
+        entry.expires = min(entry.expires, int(time.time()) + KEPT_SECONDS)
+        return entry
 
     def _record(self, picture: ArchiveEntry.Picture) -> ImageRecord:
         image = picture.image
@@ -118,6 +142,7 @@ class ArchiveImport:
             vectors=picture.vectors,
             file=image.file if image.HasField("file") else None,
             revision=0 if image.outdated else 1,
+            pixel_digest=pixel_digest(picture.content),
         )
 
     def _is_sound(self, name: str, data: bytes) -> bool:

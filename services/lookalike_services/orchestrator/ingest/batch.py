@@ -1,18 +1,23 @@
 """One call's writes to a collection. Each item succeeds or fails by itself."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import cached_property
 
 from lookalike.v1.folders_pb2 import Folder
-from lookalike.v1.images_pb2 import File, ImageMove, ImageUpdate, NewImage, Result, Vector
+from lookalike.v1.images_pb2 import File, ImageMove, ImageUpdate, NewImage, Result
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.core.features import FACTS, all_fields
 from lookalike_services.internal.v1.extractor_pb2 import Original
-from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
+from lookalike_services.internal.v1.records_pb2 import ImageRecord
 from lookalike_services.orchestrator import checks
 from lookalike_services.orchestrator.backend import Backend, original_of
+from lookalike_services.orchestrator.image_messages import full_path
+from lookalike_services.orchestrator.ingest.annotations import AnnotationKeeper
+from lookalike_services.orchestrator.ingest.appearance import appearances_of, is_same_picture
+from lookalike_services.orchestrator.ingest.supplied import SuppliedNames, packed_vectors
 from lookalike_services.store.images import Edit
 
 # So that a full batch of failures fits in one reply, whatever was sent as ids.
@@ -26,10 +31,14 @@ class Batch:
         self._backend = backend
         self._store = backend.store
         self._collection = backend.store.collections.get(collection)
-        self._ids = ids
+        self._sent_ids = ids
+        self._annotations = AnnotationKeeper(self._store, self._collection)
+        self._leaving: dict[str, ImageRecord] = {}
         self._failures: dict[int, ServiceError] = {}
 
-    def add(self, images: Sequence[NewImage]) -> list[Result]:
+    def add(self, images: Sequence[NewImage], is_wanted: Callable[[], bool]) -> list[Result]:
+        """Commits nothing once the caller no longer wants it."""
+        ids = self._stored_ids(self._sent_ids, images)
         records: dict[int, ImageRecord] = {}
         originals: dict[int, Original] = {}
         for position, image in enumerate(images):
@@ -39,13 +48,32 @@ class Batch:
                     originals[position] = self._original(image, data)
                     record.sha256 = originals[position].sha256
                 records[position] = record
-        self._store.content.claim(records.values())
-        try:
+
+        def check_wanted() -> None:
+            if not is_wanted():
+                raise ServiceError(Reason.TOO_SLOW, "the caller stopped waiting")
+
+        def edit(position: int, old: ImageRecord | None) -> ImageRecord:
+            new = records[position]
+            if old:
+                _check_owner(old, new)
+            names.admit(new.vectors)
+            if old and self._is_displaced(ids[position], old, new):
+                self._leaving[ids[position]] = old
+                old = None
+            return _replacing(old, new) if old else arriving.get(position, new)
+
+        def before_commit() -> None:
+            check_wanted()
+            self._set_aside()
+            check_wanted()
+
+        with self._claiming(ids, records), SuppliedNames(self._store, self._collection) as names:
             self._extract(originals, records)
-        except ServiceError:
-            self._store.content.release(records.values())
-            raise
-        self._put(self._ids, records, lambda position, old: _replacing(old, records[position]))
+            check_wanted()
+            arriving = self._prefilled(ids, records)
+            self._put(ids, records, edit, before_commit)
+        self._annotations.give_back([ids[each] for each in self._sound(records)])
         return self._results()
 
     def update(self, updates: Sequence[ImageUpdate]) -> list[Result]:
@@ -57,64 +85,87 @@ class Batch:
                 record.metadata.pop(key, None)
             record.metadata.MergeFrom(update.metadata)
             checks.check_metadata(record.metadata)
-            record.vectors.update(self._supplied(update.vectors))
             if update.HasField("file"):
-                _relocate(record, update.file)
+                self._relocate(record, update.file)
+            names.admit(vectors := packed_vectors(update.vectors))
+            record.vectors.update(vectors)
             return record
 
-        self._failures = self._store.images.rewrite(self._collection, self._ids, edit)
+        ids = self._stored_ids(self._sent_ids, updates)
+        with SuppliedNames(self._store, self._collection) as names:
+            self._failures = self._store.images.rewrite(self._collection, ids, edit)
         return self._results()
 
     def move(self, moves: Sequence[ImageMove]) -> list[Result]:
         """Copies, then deletes, so that a crash between leaves both and a retry finishes it."""
-        new_ids = [move.new_id for move in moves]
-        stored = self._store.images.records(self._collection, [*self._ids, *new_ids])
+        ids = self._stored_ids(self._sent_ids, moves)
+        holders = self._stored_ids([move.new_id for move in moves], moves)
+        # An image may move to another spelling of its own id.
+        new_ids = [m.new_id if h == i else h for m, h, i in zip(moves, holders, ids, strict=True)]
+        stored = self._store.images.records(self._collection, [*ids, *new_ids])
         copies: dict[int, ImageRecord] = {}
         for position, move in enumerate(moves):
             with self._item(position):
                 checks.check_id(move.new_id)
                 if move.id == move.new_id:
                     raise checks.invalid("an image cannot be moved to its own id")
-                if move.id in stored:
-                    copies[position] = _moved(stored[move.id], move)
-                elif move.new_id not in stored:
+                if ids[position] in stored and ids[position] != new_ids[position]:
+                    copies[position] = self._moved(stored[ids[position]], move)
+                elif new_ids[position] not in stored:
                     raise checks.unknown_image(self._collection, move.id)
-        self._store.content.claim(copies.values())
-        # An image that was replaced before that claim may have taken its content with it.
-        claimed = self._store.images.records(self._collection, self._ids)
 
         def arrive(position: int, old: ImageRecord | None) -> ImageRecord:
-            source, copy = self._ids[position], copies[position]
+            source, copy = ids[position], copies[position]
             if claimed.get(source) != stored[source]:
                 raise checks.unknown_image(self._collection, source)
             if old and _identity(old) != _identity(copy):
                 raise ServiceError(Reason.ID_TAKEN, f"the id {new_ids[position]!r} is taken")
             return copy
 
-        self._put(new_ids, copies, arrive)
-        done = {self._ids[each]: new_ids[each] for each in copies if each not in self._failures}
+        with self._claiming(new_ids, copies):
+            # An image that was replaced before that claim may have taken its content with it.
+            claimed = self._store.images.records(self._collection, ids)
+            self._put(new_ids, copies, arrive)
+        done = {ids[each]: new_ids[each] for each in self._sound(copies)}
         self._store.concepts.rename_examples(self._collection, done)
         left = list(done)
         self._store.images.rewrite(
             self._collection, left, lambda at, old: None if old == stored[left[at]] else old
         )
+        self._annotations.give_back(list(done.values()))
         return self._results()
 
     def delete(self, folder_id: str) -> int:
+        """With a folder, their files have vanished. Without one, a user wants them erased."""
+        ids = self._sent_ids
+        if not folder_id:
+            ids = self._store.images.resolve(self._collection, ids)
+            self._annotations.erase(ids)
         deleted: dict[int, bool] = {}
 
         def edit(position: int, old: ImageRecord | None) -> ImageRecord | None:
             deleted[position] = old is not None and folder_id in ("", old.file.folder_id)
+            if old and folder_id and deleted[position]:
+                self._leaving[ids[position]] = old
             return None if deleted[position] else old
 
-        self._store.images.rewrite(self._collection, self._ids, edit)
+        self._store.images.rewrite(self._collection, ids, edit, self._set_aside)
         return sum(deleted.values())
+
+    def _stored_ids(
+        self, ids: Sequence[str], items: Sequence[NewImage | ImageUpdate | ImageMove]
+    ) -> list[str]:
+        """A file's id is exact, since a folder can hold one name in two normal forms."""
+        typed = [each for each, item in zip(ids, items, strict=True) if not item.HasField("file")]
+        resolved = iter(self._store.images.resolve(self._collection, typed))
+        pairs = zip(ids, items, strict=True)
+        return [each if item.HasField("file") else next(resolved) for each, item in pairs]
 
     def _new_record(self, image: NewImage) -> ImageRecord:
         checks.check_id(image.id)
         checks.check_metadata(image.metadata)
         record = ImageRecord(metadata=image.metadata, revision=self._collection.revision)
-        record.vectors.update(self._supplied(image.vectors))
+        record.vectors.update(packed_vectors(image.vectors))
         if image.HasField("file"):
             checks.check_file(image.file)
             if image.file.folder_id not in self._folders:
@@ -128,20 +179,22 @@ class Batch:
             raise checks.invalid("vectors without an image need the profile 'vectors'")
         return original_of(data)
 
-    def _supplied(self, vectors: Mapping[str, Vector]) -> dict[str, bytes]:
-        for name in set(vectors).difference(self._collection.supplied):
-            checks.check_supplied_name(name)
-            checks.packed_vector(name, vectors[name], None)
-            self._declare(name, len(vectors[name].values))
-        sizes = self._collection.supplied
-        return {name: checks.packed_vector(name, vectors[name], sizes[name]) for name in vectors}
+    def _moved(self, record: ImageRecord, move: ImageMove) -> ImageRecord:
+        copy = deepcopy(record)
+        if move.HasField("file"):
+            self._relocate(copy, move.file)
+        return copy
 
-    def _declare(self, name: str, dimensions: int) -> None:
-        def declare(collection: CollectionRecord) -> None:
-            collection.supplied.setdefault(name, dimensions)
-            check_limit("supplied classifiers", len(collection.supplied), limits.SUPPLIED_FEATURES)
+    def _relocate(self, record: ImageRecord, file: File) -> None:
+        checks.check_file(file)
+        is_own = file.folder_id and record.file.folder_id == file.folder_id
+        if not is_own and not self._is_same_path(record.file, file):
+            raise ServiceError(Reason.ID_TAKEN, "this image did not come from that folder")
+        record.file.CopyFrom(file)
 
-        self._collection = self._store.collections.update(self._collection, declare)
+    def _is_same_path(self, one: File, other: File) -> bool:
+        path = full_path(one, self._folders)
+        return bool(path) and path == full_path(other, self._folders)
 
     def _extract(self, originals: dict[int, Original], records: dict[int, ImageRecord]) -> None:
         fields = all_fields(self._collection)
@@ -152,14 +205,67 @@ class Batch:
             else:
                 records[position].facts.ParseFromString(extraction.fields[FACTS])
 
-    def _put(self, ids: Sequence[str], records: dict[int, ImageRecord], edit: Edit) -> None:
-        """Commits the records that have not failed, and releases the claims of those that have."""
-        sound = [position for position in records if position not in self._failures]
+        read = [records[position] for position in self._sound(originals)]
+        for record, seen in zip(read, appearances_of(self._store.content, read), strict=True):
+            record.pixel_digest = seen.pixel_digest
+
+    def _prefilled(
+        self, ids: Sequence[str], records: dict[int, ImageRecord]
+    ) -> dict[int, ImageRecord]:
+        """Copies of the records, with what was set aside for their pictures."""
+        if not self._store.set_aside.count(self._collection):
+            return {}
+        copies = {position: deepcopy(records[position]) for position in self._sound(records)}
+        self._annotations.prefill({ids[position]: copy for position, copy in copies.items()})
+        return copies
+
+    def _is_displaced(self, image_id: str, old: ImageRecord, new: ImageRecord) -> bool:
+        """Whether a file that users have annotated now holds another picture."""
+        return (
+            new.HasField("file")
+            and old.sha256 != new.sha256
+            and self._annotations.is_annotated(image_id, old)
+            and not is_same_picture(*appearances_of(self._store.content, [old, new]))
+        )
+
+    def _set_aside(self) -> None:
+        self._annotations.set_aside(self._leaving)
+        self._leaving.clear()
+
+    @contextmanager
+    def _claiming(self, ids: Sequence[str], records: dict[int, ImageRecord]) -> Iterator[None]:
+        """Claims the records' content, and then releases it for those that were not stored."""
+        self._store.content.claim(records.values())
+        try:
+            yield
+        except ServiceError as error:
+            # A write that Redis did not answer may still arrive, and then needs its claim.
+            if error.reason is not Reason.STORAGE_UNAVAILABLE:
+                stored = self._store.images.records(self._collection, ids)
+                used = {record.claim for record in stored.values()}
+                self._store.content.release(r for r in records.values() if r.claim not in used)
+            raise
+        self._store.content.release(records[each] for each in self._failures if each in records)
+
+    def _put(
+        self,
+        ids: Sequence[str],
+        records: dict[int, ImageRecord],
+        edit: Edit,
+        before_commit: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Commits the records that have not failed."""
+        sound = self._sound(records)
         refusals = self._store.images.rewrite(
-            self._collection, [ids[each] for each in sound], lambda at, old: edit(sound[at], old)
+            self._collection,
+            [ids[each] for each in sound],
+            lambda at, old: edit(sound[at], old),
+            before_commit,
         )
         self._failures |= {sound[at]: refusal for at, refusal in refusals.items()}
-        self._store.content.release(records[each] for each in self._failures if each in records)
+
+    def _sound(self, positions: Iterable[int]) -> list[int]:
+        return [position for position in positions if position not in self._failures]
 
     @cached_property
     def _folders(self) -> dict[str, Folder]:
@@ -175,40 +281,27 @@ class Batch:
             self._failures[position] = error
 
     def _results(self) -> list[Result]:
-        results = [Result(id=image_id) for image_id in self._ids]
+        results = [Result(id=image_id) for image_id in self._sent_ids]
         for position, error in self._failures.items():
             results[position].failure.reason = error.reason.name
             results[position].failure.message = error.message[:_ECHOED_CHARACTERS]
         return results
 
 
-def _replacing(old: ImageRecord | None, new: ImageRecord) -> ImageRecord:
-    """The new record, with what its caller did not send again."""
-    if old is None:
-        return new
+def _check_owner(old: ImageRecord, new: ImageRecord) -> None:
     if new.HasField("file") and old.file.folder_id != new.file.folder_id:
         owner = "another folder" if old.HasField("file") else "an image that came from no folder"
         raise ServiceError(Reason.ID_TAKEN, f"this id belongs to {owner}; use a prefix")
+
+
+def _replacing(old: ImageRecord, new: ImageRecord) -> ImageRecord:
+    """The new record, with what its caller did not send again."""
     kept = ImageRecord(
         metadata=None if new.metadata else old.metadata,
         vectors=old.vectors if old.sha256 == new.sha256 else None,
     )
     kept.MergeFrom(new)
     return kept
-
-
-def _moved(record: ImageRecord, move: ImageMove) -> ImageRecord:
-    copy = ImageRecord.FromString(record.SerializeToString())
-    if move.HasField("file"):
-        _relocate(copy, move.file)
-    return copy
-
-
-def _relocate(record: ImageRecord, file: File) -> None:
-    checks.check_file(file)
-    if not file.folder_id or record.file.folder_id != file.folder_id:
-        raise ServiceError(Reason.ID_TAKEN, "this image did not come from that folder")
-    record.file.CopyFrom(file)
 
 
 def _identity(record: ImageRecord) -> tuple[object, str]:
