@@ -39,8 +39,9 @@ def load_model(saved: bytes, feature: Feature) -> Model:
     """A feature that has not been trained gets one leaf, which makes its search exact."""
     arrays = np.load(io.BytesIO(saved)) if saved else {}
     label = _label(feature)
-    if not any(name.startswith(f"{label}/") for name in arrays):
-        size = feature.dimensions
+    size = feature.dimensions
+    # A supplied name that fell out of use may have come back with other dimensions.
+    if len(arrays.get(f"{label}/calibration/centre", ())) != size:
         return Model(Calibration.neutral(size), Ghsom.single_leaf(size))
     return Model(
         Calibration(

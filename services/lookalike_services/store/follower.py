@@ -138,4 +138,4 @@ class Followers[V: View]:
 
 def _age(collection: CollectionRecord) -> tuple[int, int]:
     """Grows with each change to the collection's classifiers."""
-    return collection.revision, len(collection.supplied)
+    return collection.revision, collection.supplied_revision

@@ -78,15 +78,17 @@ def _resolve(
 ) -> list[Entry]:
     """Each example as if it were stored. One from outside has no id."""
     ids = [example.id for example in examples if example.HasField("id")]
-    stored = {entry.id: entry for entry in backend.store.images.entries(collection, ids, fields)}
+    stored_ids = dict(zip(ids, backend.store.images.resolve(collection, ids), strict=True))
+    found = backend.store.images.entries(collection, list(stored_ids.values()), fields)
+    stored = {entry.id: entry for entry in found}
     originals = [original_of(example.data) for example in examples if example.HasField("data")]
     outside = zip(originals, backend.read_outside(originals, fields), strict=True)
     entries = []
     for example in examples:
         if example.HasField("id"):
-            if example.id not in stored:
+            if stored_ids[example.id] not in stored:
                 raise checks.unknown_image(collection, example.id)
-            entry = stored[example.id]
+            entry = stored[stored_ids[example.id]]
         elif example.HasField("data"):
             original, content = next(outside)
             entry = Entry("", ImageRecord(sha256=original.sha256), content)
