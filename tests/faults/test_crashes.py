@@ -144,7 +144,8 @@ def test_indexing_again_restores_features_that_a_failover_lost(stack, photos, sa
     photos.index(sample_folder)
     stack.redis().delete(*content_keys(bytes.fromhex(photos.get("cat.jpg").sha256)))
     photos.update("cat.jpg", {"read": "again"})  # as retrievers do after a failover
+    assert [hit.id for hit in photos.search(id="coffee.jpg").hits] == ["astronaut.jpg"]
     with refused("CLASSIFIER_NOT_READY"):
-        photos.search(id="coffee.jpg")
+        photos.search(id="cat.jpg")
     assert photos.index(sample_folder).updated == 1
     assert len(photos.search(id="cat.jpg").hits) == 2

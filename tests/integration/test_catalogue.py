@@ -126,7 +126,7 @@ def test_filters_apply_to_list_count_and_search(photos):
         ({"code": {"000", "003"}}, ["2019/0", "2020/3"]),
         ({"folder": Under("2019")}, ["2019/0", "2019/June/1"]),
         ({"folder": Not(Under("2019")), "price": Not(3)}, ["2019b/2"]),
-        ({"nothing": 1}, []),
+        ({"taken": "2020"}, []),
     ]:
         assert ids(photos.images(where)) == expected
         assert photos.count(where) == len(expected)

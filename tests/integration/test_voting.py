@@ -116,20 +116,6 @@ def test_negative_examples_push_results_away(vectors):
         vectors.add("broken", vectors={"v": [1, 2, float("nan")]})
 
 
-def test_a_supplied_classifier_votes_once_every_image_has_it(client, photos):
-    def voters():
-        return {vote.classifier for vote in photos.search(id="a").hits[0].votes}
-
-    photos.add("a", picture(1), vectors={"mine": [1, 0]})
-    photos.add("b", picture(2))
-    assert "mine" not in voters()
-    assert {c.name: c.missing for c in client.status(photos.name).classifiers}["mine"] == 1
-    with refused("CLASSIFIER_NOT_READY", "mine cannot vote: 1 "):
-        photos.search(id="a", by=["mine"])
-    photos.update("b", vectors={"mine": [0, 1]})
-    assert "mine" in voters()
-
-
 def test_rare_filters_and_identical_images_still_fill_the_list(client, vectors):
     points = np.random.default_rng(0).normal(size=(4000, 8))
     points[2000:] = points[2000]

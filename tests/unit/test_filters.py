@@ -1,13 +1,14 @@
 """The column arrays against the plainest reading of a filter."""
 
 import operator
+from unicodedata import normalize
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike_services.core.metadata import scalar_of, value_of
-from lookalike_services.retriever.columns import MOST_COLUMNS, MetadataTable
+from lookalike_services.retriever.metadata_table import MOST_COLUMNS, MetadataTable
 
 BOUNDS = {
     "above": operator.gt,
@@ -17,7 +18,7 @@ BOUNDS = {
 }
 
 keys = st.sampled_from("ab")
-texts = st.text("a/0.é", max_size=3)
+texts = st.text("a/0.é", max_size=3) | st.sampled_from(["1", "-2.0", "01", "True", "e\u0301"])
 numbers = st.integers(-2, 2).map(float)
 scalars = texts | numbers | st.booleans()
 
@@ -37,16 +38,28 @@ conditions = st.builds(
 writes = st.lists(st.tuples(st.integers(0, 7), st.dictionaries(keys, scalars)), max_size=12)
 
 
+SPELT = {"0": 0.0, "0.0": 0.0, "1": 1.0, "-2.0": -2.0, "True": True}
+
+
+def compares(value, test, operand):
+    if isinstance(value, str) and isinstance(operand, str):
+        return test(normalize("NFC", value), normalize("NFC", operand))
+    value, operand = (SPELT.get(each, each) for each in (value, operand))
+    return type(value) is type(operand) and test(value, operand)
+
+
 def holds(condition, value):
     if condition.HasField("under"):
         path = condition.under.rstrip("/")
-        return isinstance(value, str) and (not path or f"{value}/".startswith(f"{path}/"))
+        return isinstance(value, str) and (
+            not path or compares(f"{value}/", str.startswith, f"{path}/")
+        )
     if condition.HasField("range"):
-        return all(
-            type(value) is type(scalar_of(bound)) and BOUNDS[end.name](value, scalar_of(bound))
+        return not isinstance(value, bool) and all(
+            compares(value, BOUNDS[end.name], scalar_of(bound))
             for end, bound in condition.range.ListFields()
         )
-    return value is not None and value_of(value) in condition.any_of.values
+    return any(compares(value, operator.eq, scalar_of(each)) for each in condition.any_of.values)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

@@ -75,7 +75,7 @@ def test_a_vector_is_calibrated_alike_alone_and_in_a_batch():
 
 def test_a_query_lies_between_its_positives_and_away_from_its_negatives():
     axes = np.eye(3, dtype=np.float32)
-    query = Calibration.neutral(3).aim(axes[:2] * np.float32([[1], [50]]), axes[2:])
+    query = Calibration.neutral(3).query_vector(axes[:2] * np.float32([[1], [50]]), axes[2:])
     assert query[0] == pytest.approx(query[1])
     assert query[0] > -query[2] > 0
     assert np.linalg.norm(query) == pytest.approx(1)
@@ -84,8 +84,8 @@ def test_a_query_lies_between_its_positives_and_away_from_its_negatives():
 def test_words_are_a_query_alone_or_with_an_image():
     calibration = Calibration.fit(5 + noise(50, 3), "centre")
     words, image = np.float32([0, 2, 0]), calibration.centre + np.float32([[1, 0, 0]])
-    assert calibration.aim(NOTHING, NOTHING, words) == pytest.approx([0, 1, 0])
-    assert (calibration.aim(image, NOTHING, words)[:2] > 0.1).all()
+    assert calibration.query_vector(NOTHING, NOTHING, words) == pytest.approx([0, 1, 0])
+    assert (calibration.query_vector(image, NOTHING, words)[:2] > 0.1).all()
 
 
 def test_the_default_vote_is_led_by_the_model_and_leaves_out_the_weightless():

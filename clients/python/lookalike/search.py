@@ -14,8 +14,13 @@ from lookalike.v1.search_pb2_grpc import SearchServiceStub
 from lookalike.values import Vectors, Where, to_conditions, to_vectors
 
 RESULT_DEPTH = 10_000
-Voting = Literal["default", "paper", "plain"]
-_VOTINGS = {"default": pb.VOTING_UNSPECIFIED, "paper": pb.VOTING_PAPER, "plain": pb.VOTING_PLAIN}
+Voting = Literal["default", "paper", "plain", "reranked"]
+_VOTINGS = {
+    "default": pb.VOTING_UNSPECIFIED,
+    "paper": pb.VOTING_PAPER,
+    "plain": pb.VOTING_PLAIN,
+    "reranked": pb.VOTING_RERANKED,
+}
 
 # An id (str), an image file (bytes or a Path), or vectors.
 type Example = ImageSource | Vectors
@@ -104,15 +109,17 @@ class SearchCalls(Scope):
             where=to_conditions(where),
             concept=concept,
             group_by=group_by,
-            page_size=min(limit, PAGE_ITEMS),
+            page_size=limit,
         )
-        hits: dict[str, Hit] = {}  # by id, as a write between two pages can repeat one
-        for page in self.connection.pages(self._search.Search, request):
-            hits |= {hit.image.id: _hit(hit) for hit in page.hits if hit.image.id not in hits}
-            if len(hits) >= limit:
-                break
-            request.page_size = min(limit - len(hits), PAGE_ITEMS)
-        return SearchResult(list(hits.values()), more=bool(page.next_page_token))
+        if limit <= PAGE_ITEMS:
+            page = self.connection.call(self._search.Search, request)
+            if len(page.hits) == limit or not page.next_page_token:
+                return SearchResult(list(map(_hit, page.hits)), more=bool(page.next_page_token))
+        # Each further page would be ranked anew.
+        batch = pb.SearchManyRequest(collection=self.name, searches=[request])
+        replies = self.connection.stream(self._search.SearchMany, batch)
+        parts = [result for reply in replies for result in reply.results]
+        return SearchResult([_hit(hit) for part in parts for hit in part.hits], parts[-1].more)
 
     def duplicates(
         self, image: ImageSource | None = None, *, against: str | None = None

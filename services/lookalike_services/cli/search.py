@@ -50,7 +50,7 @@ from lookalike_services.cli.output import (
     "--vote",
     type=click.Choice(get_args(Voting)),
     default="default",
-    help="paper is Eq. 1 as published; plain does not re-rank.",
+    help="paper is Eq. 1 as published. The default is reranked, or plain for your own vectors.",
 )
 @where_option
 @click.option("--concept", metavar="NAME", help="Only matches of a concept.")

@@ -119,6 +119,7 @@ class Learner(service.LearnerServiceServicer):
 
     def _ranking(self, cache: ImageCache, concept: ConceptRecord) -> Ranking:
         basis = cache.changes, concept.facts.rules, list(concept.terms), concept.bias
-        if cache not in self._rankings or self._rankings[cache][0] != basis:
-            self._rankings[cache] = basis, rank(cache, concept)
-        return self._rankings[cache][1]
+        last = self._rankings.get(cache)
+        if last is None or last[0] != basis:
+            last = self._rankings[cache] = basis, rank(cache, concept)
+        return last[1]

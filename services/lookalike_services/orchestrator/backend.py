@@ -23,7 +23,7 @@ class Backend:
         self.store = Store(settings)
         self.extractor = Peer("extractor", settings.extractor, ExtractorServiceStub, key)
         self.learner = Peer("learner", settings.learner, LearnerServiceStub, key)
-        self.retrievers = Retrievers(settings.retrievers.split(), key)
+        self.retrievers = Retrievers(self.store, settings.retrievers.split(), key)
 
     def train(self, collection: CollectionRecord) -> None:
         """Afterwards every replica answers from maps that suit the collection as it is now."""

@@ -28,6 +28,11 @@ def unknown_image(collection: CollectionRecord, image_id: str) -> ServiceError:
     return ServiceError(Reason.IMAGE_NOT_FOUND, message)
 
 
+def empty_collection(collection: CollectionRecord) -> ServiceError:
+    message = f"the collection {collection.name!r} has no images yet; add or index some"
+    return ServiceError(Reason.COLLECTION_EMPTY, message)
+
+
 def unknown_classifier(collection: CollectionRecord, name: str) -> ServiceError:
     known = ", ".join(features_of(collection)) or "none yet"
     message = f"the collection {collection.name!r} has no classifier {name!r}; it has {known}"

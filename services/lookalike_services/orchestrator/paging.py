@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from google.protobuf.message import Message
 
 from lookalike_services.core import limits
-from lookalike_services.core.errors import check_limit
+from lookalike_services.core.errors import ServiceError, check_limit
 from lookalike_services.orchestrator.checks import invalid
 
 
-def page_size(asked: int, default: int = 100) -> int:
+def page_size(asked: int, default: int = 100, most: int = limits.PAGE_ITEMS) -> int:
     if asked < 0:
         raise invalid("page_size cannot be negative")
-    check_limit("page_size", asked, limits.PAGE_ITEMS)
+    check_limit("page_size", asked, most)
     return asked or default
 
 
@@ -20,8 +20,12 @@ def offset_of(page_token: str) -> int:
     if not page_token:
         return 0
     if not (page_token.isdecimal() and len(page_token) < 12):
-        raise invalid("this page_token is not from this call")
+        raise foreign_token()
     return int(page_token)
+
+
+def foreign_token() -> ServiceError:
+    return invalid("this page_token is not from this call")
 
 
 def in_replies[Item: Message](items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -1,5 +1,6 @@
 """Asks every shard. If one does not answer, the call fails: no answer is silently shorter."""
 
+import copy
 import heapq
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -9,11 +10,14 @@ from pydantic import SecretStr
 
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.metadata import kind_of, operands_of
+from lookalike_services.core.metadata import FILLED_IN_KEYS, composed
 from lookalike_services.internal.v1 import retriever_pb2 as messages
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
-from lookalike_services.orchestrator.checks import check_filter
+from lookalike_services.orchestrator.checks import check_filter, empty_collection
+from lookalike_services.orchestrator.filters import check_operands, unknown_key
 from lookalike_services.runtime.peers import SHARD_HEADER, Peer
+from lookalike_services.store import Store
 
 type Method[Request, Reply] = Callable[
     [RetrieverServiceStub], grpc.UnaryUnaryMultiCallable[Request, Reply]
@@ -21,7 +25,8 @@ type Method[Request, Reply] = Callable[
 
 
 class Retrievers:
-    def __init__(self, targets: Sequence[str], key: SecretStr) -> None:
+    def __init__(self, store: Store, targets: Sequence[str], key: SecretStr) -> None:
+        self._store = store
         self.shards = [
             Peer(
                 f"retriever of shard {shard}" if len(targets) > 1 else "retriever",
@@ -33,22 +38,35 @@ class Retrievers:
             for shard, target in enumerate(targets)
         ]
 
-    def search(self, request: messages.SearchRequest) -> list[messages.SearchResponse]:
+    def search(
+        self,
+        collection: CollectionRecord,
+        queries: Sequence[messages.Query],
+        depth: int,
+        generation: int | None,
+    ) -> tuple[int, list[tuple[messages.Candidates, ...]]]:
+        """The generation that answered, and for each query the candidates of each shard."""
+        request = messages.SearchRequest(
+            collection=collection, queries=queries, depth=depth, generation=generation
+        )
         try:
             replies = self._ask_one_generation(lambda stub: stub.Search, request)
         except ServiceError as error:
             if error.reason not in (Reason.SERVICE_UNAVAILABLE, Reason.TOO_SLOW):
                 raise
-            names = ", ".join(sorted(request.weights))
-            raise ServiceError(error.reason, f"no vote from {names}: {error}") from None
-        _check_kinds(request.where, replies)
-        return replies
+            names = sorted({voter.feature for query in queries for voter in query.voters})
+            raise ServiceError(error.reason, f"no vote from {', '.join(names)}: {error}") from None
+        if not any(reply.image_count for reply in replies):
+            raise empty_collection(collection)
+        self._check_against_metadata(collection, [c for q in queries for c in q.where], replies)
+        by_query = zip(*(reply.candidates for reply in replies), strict=True)
+        return replies[0].generation, list(by_query)
 
     def select(self, request: messages.SelectRequest) -> messages.SelectResponse:
         """The answer of all shards as one."""
         check_filter(request.where)
         replies = self._ask(lambda stub: stub.Select, request)
-        _check_kinds(request.where, replies)
+        self._check_against_metadata(request.collection, request.where, replies)
         return messages.SelectResponse(
             count=sum(reply.count for reply in replies),
             ids=islice(heapq.merge(*(reply.ids for reply in replies)), request.limit),
@@ -56,8 +74,10 @@ class Retrievers:
             keys=b"".join(reply.keys for reply in replies),
         )
 
-    def survey(self, request: messages.SurveyRequest) -> list[messages.SurveyResponse]:
-        return self._ask_one_generation(lambda stub: stub.Survey, request)
+    def describe_map(
+        self, request: messages.DescribeMapRequest
+    ) -> list[messages.DescribeMapResponse]:
+        return self._ask_one_generation(lambda stub: stub.DescribeMap, request)
 
     def inspect(self, request: messages.InspectRequest) -> list[messages.InspectResponse]:
         return self._ask(lambda stub: stub.Inspect, request)
@@ -68,8 +88,8 @@ class Retrievers:
         return [first.call(method(first.stub), request), *(wait() for wait in waiting)]
 
     def _ask_one_generation[
-        DatedRequest: (messages.SearchRequest, messages.SurveyRequest),
-        DatedReply: (messages.SearchResponse, messages.SurveyResponse),
+        DatedRequest: (messages.SearchRequest, messages.DescribeMapRequest),
+        DatedReply: (messages.SearchResponse, messages.DescribeMapResponse),
     ](self, method: Method[DatedRequest, DatedReply], request: DatedRequest) -> list[DatedReply]:
         """Falls back to the oldest, which is loaded already, and then waits for the newest."""
         for agree_on in (min, max, max, max):
@@ -77,19 +97,28 @@ class Retrievers:
             generations = {reply.generation for reply in replies}
             if len(generations) == 1:
                 return replies
+            request = copy.deepcopy(request)
             request.generation = agree_on(generations)
         raise ServiceError(Reason.SERVICE_UNAVAILABLE, "the shards are changing to new maps")
 
-
-def _check_kinds(
-    where: Sequence[Condition], replies: Sequence[messages.SearchResponse | messages.SelectResponse]
-) -> None:
-    for condition in where:
-        held = {kind for reply in replies for kind in reply.kinds[condition.key].names}
-        wrong = {kind_of(value) for value in operands_of(condition)} - held
-        if held and wrong:
-            raise ServiceError(
-                Reason.WRONG_TYPE,
-                f"the values of {condition.key!r} are of type {' or '.join(sorted(held))}, "
-                f"but the filter compares them with a {min(wrong)} value",
-            )
+    def _check_against_metadata(
+        self,
+        collection: CollectionRecord,
+        where: Sequence[Condition],
+        replies: Sequence[messages.SearchResponse | messages.SelectResponse],
+    ) -> None:
+        """Only the shards know what each key holds, so this waits for their replies."""
+        held = {
+            key: {kind for reply in replies for kind in reply.kinds[key].names}
+            for key in replies[0].kinds
+        }
+        for condition in where:
+            check_operands(condition, held[condition.key])
+        absent = {composed(key) for key in held if not held[key]}.difference(FILLED_IN_KEYS)
+        if absent and any(reply.image_count for reply in replies):
+            known = {*map(composed, self._store.images.former_keys(collection))}
+            if not absent <= known:
+                shards = self.inspect(messages.InspectRequest(collection=collection))
+                known.update(FILLED_IN_KEYS, *(shard.metadata_keys for shard in shards))
+            if unknown := absent - known:
+                raise unknown_key(collection.name, min(unknown), known)

@@ -4,6 +4,7 @@ import grpc
 import numpy as np
 
 from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.metadata import keys_named
 from lookalike_services.internal.v1 import retriever_pb2 as messages
 from lookalike_services.internal.v1 import retriever_pb2_grpc as service
 from lookalike_services.retriever.ghsom import NONE, warm_up
@@ -19,7 +20,7 @@ def endpoints(settings: Settings) -> list[Endpoint]:
     warm_up()
     shards = Shards(Store(settings), settings.shard, settings.shards)
     shards.followers.follow()
-    repeat(shards.followers.follow, 0.2)
+    repeat(shards.followers.follow, 0.25)
     repeat(shards.maintain, 0.5)
     servicer = Retriever(shards, f"{settings.shard}/{settings.shards}")
     return [Endpoint(servicer, service.add_RetrieverServiceServicer_to_server, messages.DESCRIPTOR)]
@@ -57,16 +58,17 @@ class Retriever(service.RetrieverServiceServicer):
                 ids=ids,
                 incomplete=shard.incomplete(ids),
                 keys=shard.rows.keys[selected].tobytes() if request.with_keys else b"",
-                kinds=kinds_under(shard, request.where),
+                kinds=kinds_under(shard, keys_named(request.where)),
+                image_count=len(shard),
             )
 
-    def Survey(
-        self, request: messages.SurveyRequest, context: grpc.ServicerContext
-    ) -> messages.SurveyResponse:
+    def DescribeMap(
+        self, request: messages.DescribeMapRequest, context: grpc.ServicerContext
+    ) -> messages.DescribeMapResponse:
         self._check_share(context)
         generation = request.generation if request.HasField("generation") else None
         with self._shards.current(request.collection, generation) as shard:
-            reply = messages.SurveyResponse(generation=shard.generation)
+            reply = messages.DescribeMapResponse(generation=shard.generation)
             if generation not in (None, shard.generation):
                 return reply
             leaves = shard.classifiers[request.classifier].leaves
@@ -97,6 +99,7 @@ class Retriever(service.RetrieverServiceServicer):
                 generation=shard.generation,
                 missing={name: shard.missing(name) for name in shard.classifiers},
                 depths={name: each.leaves.ghsom.depth for name, each in shard.classifiers.items()},
+                metadata_keys=shard.metadata.keys,
             )
 
     def _check_share(self, context: grpc.ServicerContext) -> None:

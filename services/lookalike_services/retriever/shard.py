@@ -3,27 +3,18 @@
 import heapq
 from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 from sortedcontainers import SortedList
 
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike_services.core.arrays import Mask, Rows
-from lookalike_services.core.features import Feature, unpack
+from lookalike_services.core.features import Feature
 from lookalike_services.core.metadata import metadata_of
 from lookalike_services.core.rows import RowNumbers, grown
-from lookalike_services.retriever.columns import MetadataTable
-from lookalike_services.retriever.generation import load_model
-from lookalike_services.retriever.ghsom import LeafIndex
+from lookalike_services.retriever.classifier import Classifier
+from lookalike_services.retriever.metadata_table import MetadataTable
 from lookalike_services.store.images import Entry
-from lookalike_services.vote.calibration import Calibration
-
-
-class Classifier(NamedTuple):
-    feature: Feature
-    calibration: Calibration
-    leaves: LeafIndex
 
 
 class Shard:
@@ -31,10 +22,7 @@ class Shard:
         self.generation = generation
         self.rows = RowNumbers()
         self.metadata = MetadataTable()
-        self.classifiers: dict[str, Classifier] = {}
-        for feature in features:
-            calibration, ghsom = load_model(models, feature)
-            self.classifiers[feature.name] = Classifier(feature, calibration, LeafIndex(ghsom))
+        self.classifiers = {feature.name: Classifier(feature, models) for feature in features}
         self.fields = [
             each.feature.field for each in self.classifiers.values() if each.feature.field
         ]
@@ -51,13 +39,8 @@ class Shard:
         self._hashes[rows] = [_short(entry.record.sha256) for entry in entries]
         for row, entry in zip(rows.tolist(), entries, strict=True):
             self.metadata.set(row, metadata_of(entry.id, entry.record))
-        for feature, calibration, leaves in self.classifiers.values():
-            packed = [entry.vector(feature) for entry in entries]
-            present = np.array([vector is not None for vector in packed])
-            leaves.remove(rows[~present])
-            if present.any():
-                vectors = unpack([vector for vector in packed if vector], feature.dimensions)
-                leaves.put(rows[present], calibration.apply(vectors))
+        for classifier in self.classifiers.values():
+            classifier.put(rows, [entry.vector(classifier.feature) for entry in entries])
 
     def drop(self, ids: list[str]) -> None:
         for image_id in ids:
@@ -67,7 +50,7 @@ class Shard:
         for row in rows.tolist():
             self.metadata.set(row, {})
         for classifier in self.classifiers.values():
-            classifier.leaves.remove(rows)
+            classifier.remove(rows)
 
     def missing(self, classifier: str) -> int:
         """How many images lack its vector."""
@@ -75,10 +58,9 @@ class Shard:
 
     def incomplete(self, ids: list[str]) -> list[str]:
         """Those that lack a vector that their bytes would give."""
-        built_in = [name for name, each in self.classifiers.items() if each.feature.field]
-        short = [self.classifiers[name].leaves for name in built_in if self.missing(name)]
-        row_of = self.rows.row_of
-        return [each for each in ids if any(row_of[each] not in leaves for leaves in short)]
+        built_in = [each for each in self.classifiers.values() if each.feature.field]
+        short = [each for each in built_in if len(each.leaves) < len(self)]
+        return [id for id in ids if not all(each.has[self.rows.row_of[id]] for each in short)]
 
     def select(self, where: Iterable[Condition]) -> Mask:
         return self.metadata.select(where) & self.rows.held

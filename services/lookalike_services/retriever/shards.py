@@ -9,6 +9,7 @@ from lookalike_services.retriever.shard import Shard
 from lookalike_services.retriever.trainer import Trainer
 from lookalike_services.store import Store
 from lookalike_services.store.follower import Follower, Followers
+from lookalike_services.store.polling import PollSchedule
 
 # Shards load a new generation at different times. Until the last has, searches use the old one.
 OVERLAP_SECONDS = 60
@@ -19,6 +20,7 @@ class Shards:
         self.followers = Followers(store, self._empty_shard, shard, shards)
         self._store = store
         self._trainer = Trainer(store)
+        self._schedule = PollSchedule()
         self._overlap = OVERLAP_SECONDS if shards > 1 else 0
         self._retired: dict[str, tuple[Follower[Shard], float]] = {}
 
@@ -42,9 +44,12 @@ class Shards:
         self._adopt_newest(collection)
 
     def maintain(self) -> None:
-        for follower in self.followers.all():
-            self._trainer.train_if_due(follower.collection)
-            self._adopt_newest(follower.collection)
+        followers = self.followers.all()
+        self._schedule.keep_only({follower.collection.id for follower in followers})
+        for follower in followers:
+            if self._schedule.is_due(follower.collection.id, follower.changed_at):
+                self._trainer.train_if_due(follower.collection)
+                self._adopt_newest(follower.collection)
         for collection_id, (_, until) in list(self._retired.items()):
             if until < time.monotonic():
                 del self._retired[collection_id]

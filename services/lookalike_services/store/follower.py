@@ -1,17 +1,21 @@
 """Keeps a service's copy of each collection in step with Redis."""
 
+import math
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
+from fasteners import ReaderWriterLock
 from prometheus_client import Gauge
 
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.store import Store
 from lookalike_services.store.images import Entry
 from lookalike_services.store.log import LogGap, LogReader
+from lookalike_services.store.polling import PollSchedule
 
 SIZE = Gauge("lookalike_index_images", "Images held in memory")
 LAG = Gauge("lookalike_index_lag", "Writes that were waiting at the last look at the logs")
@@ -47,20 +51,28 @@ class Follower[V: View]:
         self._store = store
         self._partitions = partitions
         self._new_view = new_view
-        self._lock = threading.Lock()
+        self._lock = ReaderWriterLock()
         self.view, self.log = self._load()
+        self.changed_at = time.monotonic()
 
     @contextmanager
     def current(self) -> Iterator[V]:
-        """The view, with every write acknowledged so far, for this thread alone."""
-        with self._lock:
+        """The view, with every write acknowledged so far. Other threads may read it too."""
+        self.catch_up()
+        with self._lock.read_lock():
+            yield self.view
+
+    def catch_up(self) -> None:
+        if self.log.is_at_end():
+            return
+        with self._lock.write_lock():
             while True:
                 try:
-                    self._catch_up()
+                    self._apply_changes()
                     break
                 except LogGap:
                     self.view, self.log = self._load()
-            yield self.view
+            self.changed_at = time.monotonic()
 
     def _load(self) -> tuple[V, LogReader]:
         log = LogReader(self._store.database, self.collection, self._partitions)
@@ -69,7 +81,7 @@ class Follower[V: View]:
             view.put(entries)
         return view, log
 
-    def _catch_up(self) -> None:
+    def _apply_changes(self) -> None:
         for ids in self.log.changes():
             entries = self._store.images.entries(self.collection, ids, self.view.fields)
             if gone := set(ids).difference(entry.id for entry in entries):
@@ -93,6 +105,7 @@ class Followers[V: View]:
         self._shard, self._shards = shard, shards
         self._followers: dict[str, Follower[V]] = {}
         self._loading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._schedule = PollSchedule()
 
     def of(self, collection: CollectionRecord) -> Follower[V]:
         """Loads the collection if it is new here, or its classifiers have changed."""
@@ -110,8 +123,8 @@ class Followers[V: View]:
             newest = max(collection, held.collection, key=_age) if held else collection
             partitions = range(self._shard, collection.partitions, self._shards)
             follower = Follower(self._store, newest, partitions, self._new_view)
-            with follower.current():
-                self._followers[collection.id] = follower
+            follower.catch_up()
+            self._followers[collection.id] = follower
             return follower
 
     def all(self) -> list[Follower[V]]:
@@ -119,17 +132,21 @@ class Followers[V: View]:
 
     def follow(self, is_wanted: Callable[[CollectionRecord], bool] = lambda _: True) -> None:
         """Catches up with each collection that is held or wanted, so that callers seldom wait."""
-        known = set(self._followers)
+        before = set(self._followers)
+        collections = self._store.collections.all()
         lag = 0
-        for collection in self._store.collections.all():
-            known.discard(collection.id)
-            if collection.id not in self._followers and not is_wanted(collection):
+        for collection in collections:
+            held = self._followers.get(collection.id)
+            if not self._schedule.is_due(collection.id, held.changed_at if held else -math.inf):
                 continue
-            follower = self.of(collection)
-            if behind := follower.log.lag():
-                with follower.current():
+            if held or is_wanted(collection):
+                follower = self.of(collection)
+                if behind := follower.log.lag():
+                    follower.catch_up()
                     lag += abs(behind)
-        for deleted in known:
+        existing = {collection.id for collection in collections}
+        self._schedule.keep_only(existing)
+        for deleted in before - existing:
             del self._followers[deleted]
             self._loading.pop(deleted, None)
         LAG.set(lag)

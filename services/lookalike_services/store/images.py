@@ -36,6 +36,7 @@ local entry = string.format('%d-%d%06d', previous:match('%d+') + 1, now[1], now[
 local length = math.max(500, redis.call('HLEN', images))
 redis.call('XADD', log, 'MAXLEN', '~', length, entry, 'id', id, 'previous', previous)
 redis.call('SET', head, entry)
+if #ARGV > 3 then redis.call('SADD', KEYS[4], unpack(ARGV, 4)) end
 return 1
 """
 
@@ -79,6 +80,16 @@ class ImageStore:
         spellings = {each: [each, *others] for each in typed if (others := other_spellings(each))}
         stored = self._read(collection, [each for ids in spellings.values() for each in ids])
         return [next(filter(stored.get, spellings.get(each, ())), each) for each in typed]
+
+    def former_keys(self, collection: CollectionRecord) -> set[str]:
+        """The metadata keys that some image has lost, so that filters may go on naming them."""
+        partitions = (partition_keys(collection, each) for each in range(collection.partitions))
+        sets = self._database.run_all([("SMEMBERS", keys.former_keys) for keys in partitions])
+        return {key.decode() for members in sets for key in members}
+
+    def put_former_keys(self, collection: CollectionRecord, keys: Sequence[str]) -> None:
+        if keys:
+            self._database.run("SADD", partition_keys(collection, 0).former_keys, *keys)
 
     def records(self, collection: CollectionRecord, ids: Sequence[str]) -> dict[str, ImageRecord]:
         """Those that exist, in the order of the ids."""
@@ -145,7 +156,8 @@ class ImageStore:
                 if new != old:
                     keys = partition_keys(collection, _partition_of(collection, ids[position]))
                     after = b"" if new is None else new.SerializeToString()
-                    commits.append(script(_COMMIT, keys, ids[position], before, after))
+                    lost = set(old.metadata if old else ()).difference(new.metadata if new else ())
+                    commits.append(script(_COMMIT, keys, ids[position], before, after, *lost))
                     replaced = old if old and (new is None or new.claim != old.claim) else None
                     attempts.append((position, replaced))
             before_commit()
@@ -165,7 +177,7 @@ class ImageStore:
             self._database.run(*script(close, keys, _CLOSED, _CLOSED_SECONDS))
             for entries in self.scan(collection, [], [partition]):
                 self._content.release(entry.record for entry in entries)
-            self._database.run("UNLINK", keys.images)
+            self._database.run("UNLINK", keys.images, keys.former_keys)
 
     def _read(self, collection: CollectionRecord, ids: Sequence[str]) -> dict[str, bytes]:
         by_partition = defaultdict(list)

@@ -18,6 +18,7 @@ class PartitionKeys(NamedTuple):
     images: str  # id -> ImageRecord
     log: str  # a stream of the ids that changed
     head: str  # the log's last entry
+    former_keys: str  # a set of the metadata keys that some image had and lost
 
 
 class ContentKeys(NamedTuple):
@@ -41,7 +42,7 @@ class CollectionKeys(NamedTuple):
 
 def partition_keys(collection: CollectionRecord, partition: int) -> PartitionKeys:
     tag = f"lookalike:{{{collection.id}:{partition}}}"
-    return PartitionKeys(f"{tag}:images", f"{tag}:log", f"{tag}:head")
+    return PartitionKeys(f"{tag}:images", f"{tag}:log", f"{tag}:head", f"{tag}:former_keys")
 
 
 def content_keys(sha256: bytes) -> ContentKeys:

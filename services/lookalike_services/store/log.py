@@ -28,6 +28,9 @@ class LogReader:
         """How many writes lie before this position."""
         return sum(map(_number, self._positions))
 
+    def is_at_end(self) -> bool:
+        return self._heads() == self._positions
+
     def lag(self) -> int:
         return sum(map(_number, self._heads())) - self.writes
 

@@ -60,7 +60,9 @@ class Calibration:
             centred -= (centred @ damping.T) @ damping
         return unit(centred)
 
-    def aim(self, positives: Floats, negatives: Floats, words: Floats | None = None) -> Floats:
+    def query_vector(
+        self, positives: Floats, negatives: Floats, words: Floats | None = None
+    ) -> Floats:
         """One unit query from raw vectors. Words are not calibrated: the statistics are images'."""
         query = unit(self.apply(positives).sum(axis=0))
         if words is not None:

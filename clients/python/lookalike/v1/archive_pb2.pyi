@@ -75,6 +75,7 @@ class ArchiveEntry(_message.Message):
         VERSIONS_FIELD_NUMBER: _builtins.int
         SUPPLIED_FIELD_NUMBER: _builtins.int
         IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+        FORMER_KEYS_FIELD_NUMBER: _builtins.int
         format: _builtins.int
         """Now 1. A newer one is refused with NEWER_FORMAT."""
         name: _builtins.str
@@ -89,6 +90,10 @@ class ArchiveEntry(_message.Message):
         def supplied(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
             """Each supplied classifier's dimensions."""
 
+        @_builtins.property
+        def former_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Metadata keys that images once had, so that filters may go on naming them."""
+
         def __init__(
             self,
             *,
@@ -98,10 +103,11 @@ class ArchiveEntry(_message.Message):
             versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
             supplied: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
             image_count: _builtins.int | None = ...,
+            former_keys: _abc.Iterable[_builtins.str] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "image_count", b"image_count", "name", b"name", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "former_keys", b"former_keys", "image_count", b"image_count", "name", b"name", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -419,7 +419,7 @@ class ClassifierStatus(_message.Message):
     LAYERS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     missing: _builtins.int
-    """Images that lack its vector. It votes when there are none."""
+    """Images that lack its vector. They are judged by the other classifiers."""
     layers: _builtins.int
     """The depth of its GHSOM."""
     def __init__(

@@ -20,7 +20,10 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Value(_message.Message):
-    """A typed metadata value. The text "00123" and the number 123 are different."""
+    """A typed metadata value. The text "00123" and the number 123 are different.
+    A date is ISO 8601 text: 2024-01-31, or 2024-01-31T10:00:00, which may end in
+    a fraction and an offset.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -52,7 +55,12 @@ Global___Value: _TypeAlias = Value  # noqa: Y015
 class Condition(_message.Message):
     """A test of one metadata key. A filter is a list of at most 64 conditions that
     must all hold. Testing a key for a type that no image has under it, while
-    some have another, fails with WRONG_TYPE.
+    some have another, fails with WRONG_TYPE, and testing a key that the
+    collection has never had with UNKNOWN_KEY. Under a key of mixed types, "5"
+    and 5 are equal. So are the composed and decomposed spellings of a text.
+
+    Against a date, a year, month, day, hour or minute means all of it:
+    "2020-12-31T15:00:00" equals "2020", and is at most "2020-12-31".
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -79,8 +87,8 @@ class Condition(_message.Message):
 
     @_typing.final
     class Range(_message.Message):
-        """Within all the bounds that are set. Numbers compare as numbers, and text by
-        code point, which puts ISO dates in order.
+        """Within all the bounds that are set. Numbers compare as numbers, dates in
+        order of time, and other text by code point.
         """
 
         DESCRIPTOR: _descriptor.Descriptor

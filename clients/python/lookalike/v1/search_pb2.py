@@ -26,7 +26,7 @@ from lookalike.v1 import images_pb2 as lookalike_dot_v1_dot_images__pb2
 from lookalike.v1 import metadata_pb2 as lookalike_dot_v1_dot_metadata__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19lookalike/v1/search.proto\x12\x0clookalike.v1\x1a\x19lookalike/v1/images.proto\x1a\x1blookalike/v1/metadata.proto\"\xab\x01\n\x07\x45xample\x12\x0c\n\x02id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12\x33\n\x07vectors\x18\x03 \x03(\x0b\x32\".lookalike.v1.Example.VectorsEntry\x1a\x44\n\x0cVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.lookalike.v1.Vector:\x02\x38\x01\x42\x07\n\x05image\"\xef\x02\n\rSearchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x04like\x18\x02 \x03(\x0b\x32\x15.lookalike.v1.Example\x12%\n\x06unlike\x18\x03 \x03(\x0b\x32\x15.lookalike.v1.Example\x12\x0c\n\x04text\x18\x04 \x01(\t\x12/\n\x02\x62y\x18\x05 \x03(\x0b\x32#.lookalike.v1.SearchRequest.ByEntry\x12\"\n\x04vote\x18\x06 \x01(\x0e\x32\x14.lookalike.v1.Voting\x12&\n\x05where\x18\x07 \x03(\x0b\x32\x17.lookalike.v1.Condition\x12\x0f\n\x07\x63oncept\x18\x08 \x01(\t\x12\x10\n\x08group_by\x18\t \x01(\t\x12\x11\n\tpage_size\x18\n \x01(\x05\x12\x12\n\npage_token\x18\x0b \x01(\t\x1a)\n\x07\x42yEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"^\n\x0eSearchResponse\x12\x1f\n\x04hits\x18\x01 \x03(\x0b\x32\x11.lookalike.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ngeneration\x18\x03 \x01(\x03\"[\n\x03Hit\x12\"\n\x05image\x18\x01 \x01(\x0b\x32\x13.lookalike.v1.Image\x12\r\n\x05score\x18\x02 \x01(\x01\x12!\n\x05votes\x18\x03 \x03(\x0b\x32\x12.lookalike.v1.Vote\"g\n\x04Vote\x12\x12\n\nclassifier\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\x01\x12\r\n\x05layer\x18\x03 \x01(\x05\x12\x0e\n\x06layers\x18\x04 \x01(\x05\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\r\n\x05share\x18\x06 \x01(\x01\"`\n\x15\x46indDuplicatesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12\x1a\n\x10other_collection\x18\x03 \x01(\tH\x00\x42\x07\n\x05\x63heck\"U\n\x16\x46indDuplicatesResponse\x12(\n\x07members\x18\x01 \x03(\x0b\x32\x17.lookalike.v1.Duplicate\x12\x11\n\tcontinues\x18\x02 \x01(\x08\"\xd5\x01\n\tDuplicate\x12\"\n\x05image\x18\x01 \x01(\x0b\x32\x13.lookalike.v1.Image\x12\x12\n\ncollection\x18\x02 \x01(\t\x12*\n\x04kind\x18\x03 \x01(\x0e\x32\x1c.lookalike.v1.Duplicate.Kind\"d\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_LARGEST\x10\x01\x12\x0e\n\nKIND_EXACT\x10\x02\x12\x12\n\x0eKIND_REENCODED\x10\x03\x12\x10\n\x0cKIND_RESIZED\x10\x04\"l\n\rGetMapRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nclassifier\x18\x02 \x01(\t\x12\x0b\n\x03map\x18\x03 \x01(\x05\x12\x17\n\ngeneration\x18\x04 \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_generation\"u\n\x0eGetMapResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12\r\n\x05layer\x18\x02 \x01(\x05\x12\x0c\n\x04rows\x18\x03 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x04 \x01(\x05\x12!\n\x05units\x18\x05 \x03(\x0b\x32\x12.lookalike.v1.Unit\"e\n\x04Unit\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x13\n\x0bimage_count\x18\x02 \x01(\x03\x12\x12\n\ntypical_id\x18\x03 \x01(\t\x12\x16\n\tchild_map\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x0c\n\n_child_map\"\x88\x01\n\x15ListUnitImagesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nclassifier\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\x05\x12\x12\n\ngeneration\x18\x04 \x01(\x03\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\"V\n\x16ListUnitImagesResponse\x12#\n\x06images\x18\x01 \x03(\x0b\x32\x13.lookalike.v1.Image\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*D\n\x06Voting\x12\x16\n\x12VOTING_UNSPECIFIED\x10\x00\x12\x10\n\x0cVOTING_PAPER\x10\x01\x12\x10\n\x0cVOTING_PLAIN\x10\x02\x32\xe9\x02\n\rSearchService\x12H\n\x06Search\x12\x1b.lookalike.v1.SearchRequest\x1a\x1c.lookalike.v1.SearchResponse\"\x03\x90\x02\x01\x12\x62\n\x0e\x46indDuplicates\x12#.lookalike.v1.FindDuplicatesRequest\x1a$.lookalike.v1.FindDuplicatesResponse\"\x03\x90\x02\x01\x30\x01\x12H\n\x06GetMap\x12\x1b.lookalike.v1.GetMapRequest\x1a\x1c.lookalike.v1.GetMapResponse\"\x03\x90\x02\x01\x12`\n\x0eListUnitImages\x12#.lookalike.v1.ListUnitImagesRequest\x1a$.lookalike.v1.ListUnitImagesResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19lookalike/v1/search.proto\x12\x0clookalike.v1\x1a\x19lookalike/v1/images.proto\x1a\x1blookalike/v1/metadata.proto\"\xab\x01\n\x07\x45xample\x12\x0c\n\x02id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12\x33\n\x07vectors\x18\x03 \x03(\x0b\x32\".lookalike.v1.Example.VectorsEntry\x1a\x44\n\x0cVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.lookalike.v1.Vector:\x02\x38\x01\x42\x07\n\x05image\"\xef\x02\n\rSearchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x04like\x18\x02 \x03(\x0b\x32\x15.lookalike.v1.Example\x12%\n\x06unlike\x18\x03 \x03(\x0b\x32\x15.lookalike.v1.Example\x12\x0c\n\x04text\x18\x04 \x01(\t\x12/\n\x02\x62y\x18\x05 \x03(\x0b\x32#.lookalike.v1.SearchRequest.ByEntry\x12\"\n\x04vote\x18\x06 \x01(\x0e\x32\x14.lookalike.v1.Voting\x12&\n\x05where\x18\x07 \x03(\x0b\x32\x17.lookalike.v1.Condition\x12\x0f\n\x07\x63oncept\x18\x08 \x01(\t\x12\x10\n\x08group_by\x18\t \x01(\t\x12\x11\n\tpage_size\x18\n \x01(\x05\x12\x12\n\npage_token\x18\x0b \x01(\t\x1a)\n\x07\x42yEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"^\n\x0eSearchResponse\x12\x1f\n\x04hits\x18\x01 \x03(\x0b\x32\x11.lookalike.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ngeneration\x18\x03 \x01(\x03\"V\n\x11SearchManyRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12-\n\x08searches\x18\x02 \x03(\x0b\x32\x1b.lookalike.v1.SearchRequest\"\x97\x01\n\x12SearchManyResponse\x12\x38\n\x07results\x18\x01 \x03(\x0b\x32\'.lookalike.v1.SearchManyResponse.Result\x1aG\n\x06Result\x12\x0e\n\x06search\x18\x01 \x01(\x05\x12\x1f\n\x04hits\x18\x02 \x03(\x0b\x32\x11.lookalike.v1.Hit\x12\x0c\n\x04more\x18\x03 \x01(\x08\"[\n\x03Hit\x12\"\n\x05image\x18\x01 \x01(\x0b\x32\x13.lookalike.v1.Image\x12\r\n\x05score\x18\x02 \x01(\x01\x12!\n\x05votes\x18\x03 \x03(\x0b\x32\x12.lookalike.v1.Vote\"g\n\x04Vote\x12\x12\n\nclassifier\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\x01\x12\r\n\x05layer\x18\x03 \x01(\x05\x12\x0e\n\x06layers\x18\x04 \x01(\x05\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\r\n\x05share\x18\x06 \x01(\x01\"`\n\x15\x46indDuplicatesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x04\x64\x61ta\x18\x02 \x01(\x0cH\x00\x12\x1a\n\x10other_collection\x18\x03 \x01(\tH\x00\x42\x07\n\x05\x63heck\"U\n\x16\x46indDuplicatesResponse\x12(\n\x07members\x18\x01 \x03(\x0b\x32\x17.lookalike.v1.Duplicate\x12\x11\n\tcontinues\x18\x02 \x01(\x08\"\xd5\x01\n\tDuplicate\x12\"\n\x05image\x18\x01 \x01(\x0b\x32\x13.lookalike.v1.Image\x12\x12\n\ncollection\x18\x02 \x01(\t\x12*\n\x04kind\x18\x03 \x01(\x0e\x32\x1c.lookalike.v1.Duplicate.Kind\"d\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_LARGEST\x10\x01\x12\x0e\n\nKIND_EXACT\x10\x02\x12\x12\n\x0eKIND_REENCODED\x10\x03\x12\x10\n\x0cKIND_RESIZED\x10\x04\"l\n\rGetMapRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nclassifier\x18\x02 \x01(\t\x12\x0b\n\x03map\x18\x03 \x01(\x05\x12\x17\n\ngeneration\x18\x04 \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_generation\"u\n\x0eGetMapResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12\r\n\x05layer\x18\x02 \x01(\x05\x12\x0c\n\x04rows\x18\x03 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x04 \x01(\x05\x12!\n\x05units\x18\x05 \x03(\x0b\x32\x12.lookalike.v1.Unit\"e\n\x04Unit\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x13\n\x0bimage_count\x18\x02 \x01(\x03\x12\x12\n\ntypical_id\x18\x03 \x01(\t\x12\x16\n\tchild_map\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x0c\n\n_child_map\"\x88\x01\n\x15ListUnitImagesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nclassifier\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\x05\x12\x12\n\ngeneration\x18\x04 \x01(\x03\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\"V\n\x16ListUnitImagesResponse\x12#\n\x06images\x18\x01 \x03(\x0b\x32\x13.lookalike.v1.Image\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*Y\n\x06Voting\x12\x16\n\x12VOTING_UNSPECIFIED\x10\x00\x12\x10\n\x0cVOTING_PAPER\x10\x01\x12\x10\n\x0cVOTING_PLAIN\x10\x02\x12\x13\n\x0fVOTING_RERANKED\x10\x03\x32\xc1\x03\n\rSearchService\x12H\n\x06Search\x12\x1b.lookalike.v1.SearchRequest\x1a\x1c.lookalike.v1.SearchResponse\"\x03\x90\x02\x01\x12V\n\nSearchMany\x12\x1f.lookalike.v1.SearchManyRequest\x1a .lookalike.v1.SearchManyResponse\"\x03\x90\x02\x01\x30\x01\x12\x62\n\x0e\x46indDuplicates\x12#.lookalike.v1.FindDuplicatesRequest\x1a$.lookalike.v1.FindDuplicatesResponse\"\x03\x90\x02\x01\x30\x01\x12H\n\x06GetMap\x12\x1b.lookalike.v1.GetMapRequest\x1a\x1c.lookalike.v1.GetMapResponse\"\x03\x90\x02\x01\x12`\n\x0eListUnitImages\x12#.lookalike.v1.ListUnitImagesRequest\x1a$.lookalike.v1.ListUnitImagesResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,14 +39,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHREQUEST_BYENTRY']._serialized_options = b'8\001'
   _globals['_SEARCHSERVICE'].methods_by_name['Search']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['Search']._serialized_options = b'\220\002\001'
+  _globals['_SEARCHSERVICE'].methods_by_name['SearchMany']._loaded_options = None
+  _globals['_SEARCHSERVICE'].methods_by_name['SearchMany']._serialized_options = b'\220\002\001'
   _globals['_SEARCHSERVICE'].methods_by_name['FindDuplicates']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['FindDuplicates']._serialized_options = b'\220\002\001'
   _globals['_SEARCHSERVICE'].methods_by_name['GetMap']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['GetMap']._serialized_options = b'\220\002\001'
   _globals['_SEARCHSERVICE'].methods_by_name['ListUnitImages']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['ListUnitImages']._serialized_options = b'\220\002\001'
-  _globals['_VOTING']._serialized_start=1897
-  _globals['_VOTING']._serialized_end=1965
+  _globals['_VOTING']._serialized_start=2139
+  _globals['_VOTING']._serialized_end=2228
   _globals['_EXAMPLE']._serialized_start=100
   _globals['_EXAMPLE']._serialized_end=271
   _globals['_EXAMPLE_VECTORSENTRY']._serialized_start=194
@@ -57,28 +59,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHREQUEST_BYENTRY']._serialized_end=641
   _globals['_SEARCHRESPONSE']._serialized_start=643
   _globals['_SEARCHRESPONSE']._serialized_end=737
-  _globals['_HIT']._serialized_start=739
-  _globals['_HIT']._serialized_end=830
-  _globals['_VOTE']._serialized_start=832
-  _globals['_VOTE']._serialized_end=935
-  _globals['_FINDDUPLICATESREQUEST']._serialized_start=937
-  _globals['_FINDDUPLICATESREQUEST']._serialized_end=1033
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=1035
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=1120
-  _globals['_DUPLICATE']._serialized_start=1123
-  _globals['_DUPLICATE']._serialized_end=1336
-  _globals['_DUPLICATE_KIND']._serialized_start=1236
-  _globals['_DUPLICATE_KIND']._serialized_end=1336
-  _globals['_GETMAPREQUEST']._serialized_start=1338
-  _globals['_GETMAPREQUEST']._serialized_end=1446
-  _globals['_GETMAPRESPONSE']._serialized_start=1448
-  _globals['_GETMAPRESPONSE']._serialized_end=1565
-  _globals['_UNIT']._serialized_start=1567
-  _globals['_UNIT']._serialized_end=1668
-  _globals['_LISTUNITIMAGESREQUEST']._serialized_start=1671
-  _globals['_LISTUNITIMAGESREQUEST']._serialized_end=1807
-  _globals['_LISTUNITIMAGESRESPONSE']._serialized_start=1809
-  _globals['_LISTUNITIMAGESRESPONSE']._serialized_end=1895
-  _globals['_SEARCHSERVICE']._serialized_start=1968
-  _globals['_SEARCHSERVICE']._serialized_end=2329
+  _globals['_SEARCHMANYREQUEST']._serialized_start=739
+  _globals['_SEARCHMANYREQUEST']._serialized_end=825
+  _globals['_SEARCHMANYRESPONSE']._serialized_start=828
+  _globals['_SEARCHMANYRESPONSE']._serialized_end=979
+  _globals['_SEARCHMANYRESPONSE_RESULT']._serialized_start=908
+  _globals['_SEARCHMANYRESPONSE_RESULT']._serialized_end=979
+  _globals['_HIT']._serialized_start=981
+  _globals['_HIT']._serialized_end=1072
+  _globals['_VOTE']._serialized_start=1074
+  _globals['_VOTE']._serialized_end=1177
+  _globals['_FINDDUPLICATESREQUEST']._serialized_start=1179
+  _globals['_FINDDUPLICATESREQUEST']._serialized_end=1275
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=1277
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=1362
+  _globals['_DUPLICATE']._serialized_start=1365
+  _globals['_DUPLICATE']._serialized_end=1578
+  _globals['_DUPLICATE_KIND']._serialized_start=1478
+  _globals['_DUPLICATE_KIND']._serialized_end=1578
+  _globals['_GETMAPREQUEST']._serialized_start=1580
+  _globals['_GETMAPREQUEST']._serialized_end=1688
+  _globals['_GETMAPRESPONSE']._serialized_start=1690
+  _globals['_GETMAPRESPONSE']._serialized_end=1807
+  _globals['_UNIT']._serialized_start=1809
+  _globals['_UNIT']._serialized_end=1910
+  _globals['_LISTUNITIMAGESREQUEST']._serialized_start=1913
+  _globals['_LISTUNITIMAGESREQUEST']._serialized_end=2049
+  _globals['_LISTUNITIMAGESRESPONSE']._serialized_start=2051
+  _globals['_LISTUNITIMAGESRESPONSE']._serialized_end=2137
+  _globals['_SEARCHSERVICE']._serialized_start=2231
+  _globals['_SEARCHSERVICE']._serialized_end=2680
 # @@protoc_insertion_point(module_scope)

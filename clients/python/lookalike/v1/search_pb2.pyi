@@ -28,28 +28,32 @@ class _Voting:
 class _VotingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Voting.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     VOTING_UNSPECIFIED: _Voting.ValueType  # 0
-    """Each classifier scores each candidate, the weighted votes are summed, and
-    the best are re-ranked by their neighbourhood. Scores lie in [0, 1].
-    """
+    """PLAIN if only vectors that the caller supplied vote, and else RERANKED."""
     VOTING_PAPER: _Voting.ValueType  # 1
     """Eq. 1 as published: equal weights, and each classifier returns only the
     leaf that the query falls into, so the list may be short.
     """
     VOTING_PLAIN: _Voting.ValueType  # 2
-    """The default without re-ranking: the score is the sum of the shares."""
+    """Each classifier scores each candidate, and the score, from 0 to 1, is the
+    sum of their shares. With one classifier, that gives the nearest vectors.
+    """
+    VOTING_RERANKED: _Voting.ValueType  # 3
+    """PLAIN, and then the best are re-ranked by their neighbourhood."""
 
 class Voting(_Voting, metaclass=_VotingEnumTypeWrapper): ...
 
 VOTING_UNSPECIFIED: Voting.ValueType  # 0
-"""Each classifier scores each candidate, the weighted votes are summed, and
-the best are re-ranked by their neighbourhood. Scores lie in [0, 1].
-"""
+"""PLAIN if only vectors that the caller supplied vote, and else RERANKED."""
 VOTING_PAPER: Voting.ValueType  # 1
 """Eq. 1 as published: equal weights, and each classifier returns only the
 leaf that the query falls into, so the list may be short.
 """
 VOTING_PLAIN: Voting.ValueType  # 2
-"""The default without re-ranking: the score is the sum of the shares."""
+"""Each classifier scores each candidate, and the score, from 0 to 1, is the
+sum of their shares. With one classifier, that gives the nearest vectors.
+"""
+VOTING_RERANKED: Voting.ValueType  # 3
+"""PLAIN, and then the best are re-ranked by their neighbourhood."""
 Global___Voting: _TypeAlias = Voting  # noqa: Y015
 
 @_typing.final
@@ -153,7 +157,9 @@ class SearchRequest(_message.Message):
     an example given by id. Images without the key each stand alone.
     """
     page_size: _builtins.int
-    """Default 10, at most 1,000. Pages reach 10,000 images deep."""
+    """Default 10, at most 1,000. Pages reach 10,000 images deep, and neither skip
+    nor repeat an image while others write.
+    """
     page_token: _builtins.str
     @_builtins.property
     def like(self) -> _containers.RepeatedCompositeFieldContainer[Global___Example]:
@@ -223,6 +229,83 @@ class SearchResponse(_message.Message):
 Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
 
 @_typing.final
+class SearchManyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    SEARCHES_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def searches(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchRequest]:
+        """At most 1,000. Their `collection` and `page_token` are not read, and
+        `page_size`, the number of hits wanted, may be up to 10,000.
+        """
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str | None = ...,
+        searches: _abc.Iterable[Global___SearchRequest] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "searches", b"searches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchManyRequest: _TypeAlias = SearchManyRequest  # noqa: Y015
+
+@_typing.final
+class SearchManyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Result(_message.Message):
+        """The hits of one search, or the next of them: a long list comes in parts."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SEARCH_FIELD_NUMBER: _builtins.int
+        HITS_FIELD_NUMBER: _builtins.int
+        MORE_FIELD_NUMBER: _builtins.int
+        search: _builtins.int
+        """Its position in `searches`."""
+        more: _builtins.bool
+        """A greater `page_size` may give more."""
+        @_builtins.property
+        def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]: ...
+        def __init__(
+            self,
+            *,
+            search: _builtins.int | None = ...,
+            hits: _abc.Iterable[Global___Hit] | None = ...,
+            more: _builtins.bool | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "more", b"more", "search", b"search"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchManyResponse.Result]:
+        """In the order of the searches, with at least one for each."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___SearchManyResponse.Result] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchManyResponse: _TypeAlias = SearchManyResponse  # noqa: Y015
+
+@_typing.final
 class Hit(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -271,6 +354,7 @@ class Vote(_message.Message):
     layers: _builtins.int
     """LT, the depth of the classifier's GHSOM."""
     weight: _builtins.float
+    """Where an image lacks a feature, the other classifiers share its weight."""
     share: _builtins.float
     """What it adds to the image's vote."""
     def __init__(

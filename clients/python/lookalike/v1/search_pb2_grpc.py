@@ -40,6 +40,11 @@ class SearchServiceStub(object):
                 request_serializer=lookalike_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
                 response_deserializer=lookalike_dot_v1_dot_search__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.SearchMany = channel.unary_stream(
+                '/lookalike.v1.SearchService/SearchMany',
+                request_serializer=lookalike_dot_v1_dot_search__pb2.SearchManyRequest.SerializeToString,
+                response_deserializer=lookalike_dot_v1_dot_search__pb2.SearchManyResponse.FromString,
+                _registered_method=True)
         self.FindDuplicates = channel.unary_stream(
                 '/lookalike.v1.SearchService/FindDuplicates',
                 request_serializer=lookalike_dot_v1_dot_search__pb2.FindDuplicatesRequest.SerializeToString,
@@ -64,6 +69,14 @@ class SearchServiceServicer(object):
     def Search(self, request, context):
         """Ranks images by their likeness to examples or words. Ties break by id, and
         a short list is the start of a longer one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SearchMany(self, request, context):
+        """Answers many searches, or a long one, in one call. Each gets one ranking,
+        whatever is written meanwhile. If one is refused, the call fails.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -97,6 +110,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.Search,
                     request_deserializer=lookalike_dot_v1_dot_search__pb2.SearchRequest.FromString,
                     response_serializer=lookalike_dot_v1_dot_search__pb2.SearchResponse.SerializeToString,
+            ),
+            'SearchMany': grpc.unary_stream_rpc_method_handler(
+                    servicer.SearchMany,
+                    request_deserializer=lookalike_dot_v1_dot_search__pb2.SearchManyRequest.FromString,
+                    response_serializer=lookalike_dot_v1_dot_search__pb2.SearchManyResponse.SerializeToString,
             ),
             'FindDuplicates': grpc.unary_stream_rpc_method_handler(
                     servicer.FindDuplicates,
@@ -142,6 +160,33 @@ class SearchService(object):
             '/lookalike.v1.SearchService/Search',
             lookalike_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
             lookalike_dot_v1_dot_search__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchMany(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/lookalike.v1.SearchService/SearchMany',
+            lookalike_dot_v1_dot_search__pb2.SearchManyRequest.SerializeToString,
+            lookalike_dot_v1_dot_search__pb2.SearchManyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,10 @@ class SearchServiceStub:
     """Ranks images by their likeness to examples or words. Ties break by id, and
     a short list is the start of a longer one.
     """
+    SearchMany: _grpc.UnaryStreamMultiCallable[_search_pb2.SearchManyRequest, _search_pb2.SearchManyResponse]
+    """Answers many searches, or a long one, in one call. Each gets one ranking,
+    whatever is written meanwhile. If one is refused, the call fails.
+    """
     FindDuplicates: _grpc.UnaryStreamMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]
     """Streams groups of exact, re-encoded and resized copies."""
     GetMap: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetMapRequest, _search_pb2.GetMapResponse]
@@ -52,6 +56,10 @@ class SearchServiceAsyncStub(SearchServiceStub):
     Search: _aio.UnaryUnaryMultiCallable[_search_pb2.SearchRequest, _search_pb2.SearchResponse]  # type: ignore[assignment]
     """Ranks images by their likeness to examples or words. Ties break by id, and
     a short list is the start of a longer one.
+    """
+    SearchMany: _aio.UnaryStreamMultiCallable[_search_pb2.SearchManyRequest, _search_pb2.SearchManyResponse]  # type: ignore[assignment]
+    """Answers many searches, or a long one, in one call. Each gets one ranking,
+    whatever is written meanwhile. If one is refused, the call fails.
     """
     FindDuplicates: _aio.UnaryStreamMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]  # type: ignore[assignment]
     """Streams groups of exact, re-encoded and resized copies."""
@@ -71,6 +79,16 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_search_pb2.SearchResponse, _abc.Awaitable[_search_pb2.SearchResponse]]:
         """Ranks images by their likeness to examples or words. Ties break by id, and
         a short list is the start of a longer one.
+        """
+
+    @_abc_1.abstractmethod
+    def SearchMany(
+        self,
+        request: _search_pb2.SearchManyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_search_pb2.SearchManyResponse], _abc.AsyncIterator[_search_pb2.SearchManyResponse]]:
+        """Answers many searches, or a long one, in one call. Each gets one ranking,
+        whatever is written meanwhile. If one is refused, the call fails.
         """
 
     @_abc_1.abstractmethod

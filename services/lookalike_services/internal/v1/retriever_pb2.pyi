@@ -22,50 +22,8 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
-class Vectors(_message.Message):
-    """Little-endian float16, by classifier."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    @_typing.final
-    class ByClassifierEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.bytes
-        def __init__(
-            self,
-            *,
-            key: _builtins.str | None = ...,
-            value: _builtins.bytes | None = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-    BY_CLASSIFIER_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def by_classifier(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
-    def __init__(
-        self,
-        *,
-        by_classifier: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_classifier", b"by_classifier"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Vectors: _TypeAlias = Vectors  # noqa: Y015
-
-@_typing.final
 class Kinds(_message.Message):
-    """The types that a shard holds under a metadata key."""
+    """The types that a shard holds under a metadata key: text, date, number or flag."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -86,65 +44,63 @@ class Kinds(_message.Message):
 Global___Kinds: _TypeAlias = Kinds  # noqa: Y015
 
 @_typing.final
-class SearchRequest(_message.Message):
+class Voter(_message.Message):
+    """One classifier's part in a query. Vectors are little-endian float16, end to end."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
-    @_typing.final
-    class WeightsEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.float
-        def __init__(
-            self,
-            *,
-            key: _builtins.str | None = ...,
-            value: _builtins.float | None = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-    COLLECTION_FIELD_NUMBER: _builtins.int
-    GENERATION_FIELD_NUMBER: _builtins.int
+    FEATURE_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    LEADS_FIELD_NUMBER: _builtins.int
     LIKE_FIELD_NUMBER: _builtins.int
     UNLIKE_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
-    WEIGHTS_FIELD_NUMBER: _builtins.int
+    feature: _builtins.str
+    weight: _builtins.float
+    leads: _builtins.bool
+    """It proposes candidates, and its vectors re-rank them."""
+    like: _builtins.bytes
+    unlike: _builtins.bytes
+    words: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        feature: _builtins.str | None = ...,
+        weight: _builtins.float | None = ...,
+        leads: _builtins.bool | None = ...,
+        like: _builtins.bytes | None = ...,
+        unlike: _builtins.bytes | None = ...,
+        words: _builtins.bytes | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feature", b"feature", "leads", b"leads", "like", b"like", "unlike", b"unlike", "weight", b"weight", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Voter: _TypeAlias = Voter  # noqa: Y015
+
+@_typing.final
+class Query(_message.Message):
+    """One search, with all that the caller named resolved."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VOTERS_FIELD_NUMBER: _builtins.int
     VOTE_FIELD_NUMBER: _builtins.int
     WHERE_FIELD_NUMBER: _builtins.int
     ONLY_KEYS_FIELD_NUMBER: _builtins.int
     EXCLUDE_IDS_FIELD_NUMBER: _builtins.int
     COPIES_OF_FIELD_NUMBER: _builtins.int
     GROUP_BY_FIELD_NUMBER: _builtins.int
-    DEPTH_FIELD_NUMBER: _builtins.int
-    WITH_VECTORS_FIELD_NUMBER: _builtins.int
-    generation: _builtins.int
-    """Answer from this generation if it is held, and else from the newest."""
+    EXCLUDE_GROUPS_FIELD_NUMBER: _builtins.int
     vote: _search_pb2.Voting.ValueType
+    """Never unspecified."""
     only_keys: _builtins.bytes
     """If set, only these images: their keys, as little-endian uint64."""
     group_by: _builtins.str
-    depth: _builtins.int
-    """How many candidates to return."""
-    with_vectors: _builtins.bool
-    """Also return what re-ranking needs."""
     @_builtins.property
-    def collection(self) -> _records_pb2.CollectionRecord: ...
-    @_builtins.property
-    def like(self) -> _containers.RepeatedCompositeFieldContainer[Global___Vectors]: ...
-    @_builtins.property
-    def unlike(self) -> _containers.RepeatedCompositeFieldContainer[Global___Vectors]: ...
-    @_builtins.property
-    def words(self) -> Global___Vectors: ...
-    @_builtins.property
-    def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """The classifiers that vote."""
-
+    def voters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Voter]: ...
     @_builtins.property
     def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
     @_builtins.property
@@ -153,62 +109,69 @@ class SearchRequest(_message.Message):
     def copies_of(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Images with one of these hashes rank first."""
 
+    @_builtins.property
+    def exclude_groups(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Value]:
+        """Images with one of these values under `group_by` are left out."""
+
     def __init__(
         self,
         *,
-        collection: _records_pb2.CollectionRecord | None = ...,
-        generation: _builtins.int | None = ...,
-        like: _abc.Iterable[Global___Vectors] | None = ...,
-        unlike: _abc.Iterable[Global___Vectors] | None = ...,
-        words: Global___Vectors | None = ...,
-        weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        voters: _abc.Iterable[Global___Voter] | None = ...,
         vote: _search_pb2.Voting.ValueType | None = ...,
         where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
         only_keys: _builtins.bytes | None = ...,
         exclude_ids: _abc.Iterable[_builtins.str] | None = ...,
         copies_of: _abc.Iterable[_builtins.bytes] | None = ...,
         group_by: _builtins.str | None = ...,
-        depth: _builtins.int | None = ...,
-        with_vectors: _builtins.bool | None = ...,
+        exclude_groups: _abc.Iterable[_metadata_pb2.Value] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "generation", b"generation", "only_keys", b"only_keys", "words", b"words"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys", "only_keys", b"only_keys"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "_only_keys", b"_only_keys", "collection", b"collection", "copies_of", b"copies_of", "depth", b"depth", "exclude_ids", b"exclude_ids", "generation", b"generation", "group_by", b"group_by", "like", b"like", "only_keys", b"only_keys", "unlike", b"unlike", "vote", b"vote", "weights", b"weights", "where", b"where", "with_vectors", b"with_vectors", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys", "copies_of", b"copies_of", "exclude_groups", b"exclude_groups", "exclude_ids", b"exclude_ids", "group_by", b"group_by", "only_keys", b"only_keys", "vote", b"vote", "voters", b"voters", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__only_keys: _TypeAlias = _typing.Literal["only_keys"]  # noqa: Y015
+    _WhichOneofArgType__only_keys: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__only_keys) -> _WhichOneofReturnType__only_keys | None: ...
+
+Global___Query: _TypeAlias = Query  # noqa: Y015
+
+@_typing.final
+class SearchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
+    """Answer from this generation if it is held, and else from the newest."""
+    depth: _builtins.int
+    """How many candidates to return for each."""
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]: ...
+    def __init__(
+        self,
+        *,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        generation: _builtins.int | None = ...,
+        queries: _abc.Iterable[Global___Query] | None = ...,
+        depth: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "collection", b"collection", "generation", b"generation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generation", b"_generation", "collection", b"collection", "depth", b"depth", "generation", b"generation", "queries", b"queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__generation: _TypeAlias = _typing.Literal["generation"]  # noqa: Y015
     _WhichOneofArgType__generation: _TypeAlias = _typing.Literal["_generation", b"_generation"]  # noqa: Y015
-    _WhichOneofReturnType__only_keys: _TypeAlias = _typing.Literal["only_keys"]  # noqa: Y015
-    _WhichOneofArgType__only_keys: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys"]  # noqa: Y015
-    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__generation) -> _WhichOneofReturnType__generation | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__only_keys) -> _WhichOneofReturnType__only_keys | None: ...
 
 Global___SearchRequest: _TypeAlias = SearchRequest  # noqa: Y015
 
 @_typing.final
 class SearchResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
-
-    @_typing.final
-    class MissingEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        value: _builtins.int
-        def __init__(
-            self,
-            *,
-            key: _builtins.str | None = ...,
-            value: _builtins.int | None = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     @_typing.final
     class KindsEntry(_message.Message):
@@ -231,79 +194,78 @@ class SearchResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @_typing.final
-    class BallotsEntry(_message.Message):
-        DESCRIPTOR: _descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: _builtins.int
-        VALUE_FIELD_NUMBER: _builtins.int
-        key: _builtins.str
-        @_builtins.property
-        def value(self) -> Global___Ballot: ...
-        def __init__(
-            self,
-            *,
-            key: _builtins.str | None = ...,
-            value: Global___Ballot | None = ...,
-        ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
-        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
-        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        def WhichOneof(self, oneof_group: _Never) -> None: ...
-
     GENERATION_FIELD_NUMBER: _builtins.int
     IMAGE_COUNT_FIELD_NUMBER: _builtins.int
-    MISSING_FIELD_NUMBER: _builtins.int
     KINDS_FIELD_NUMBER: _builtins.int
-    IDS_FIELD_NUMBER: _builtins.int
-    COPIES_FIELD_NUMBER: _builtins.int
-    GROUPS_FIELD_NUMBER: _builtins.int
-    BALLOTS_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     image_count: _builtins.int
     """All that the shard holds."""
-    copies: _builtins.bytes
-    """For each candidate: a byte that tells if it is a copy, and its value under `group_by`."""
-    @_builtins.property
-    def missing(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """Classifiers asked for that some images lack, with how many do. If there are
-        any, there are no candidates.
-        """
-
     @_builtins.property
     def kinds(self) -> _containers.MessageMap[_builtins.str, Global___Kinds]:
-        """For each key of the filter."""
+        """For each metadata key that the queries name."""
 
     @_builtins.property
-    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    @_builtins.property
-    def groups(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Value]: ...
-    @_builtins.property
-    def ballots(self) -> _containers.MessageMap[_builtins.str, Global___Ballot]: ...
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidates]:
+        """In the order of the queries."""
+
     def __init__(
         self,
         *,
         generation: _builtins.int | None = ...,
         image_count: _builtins.int | None = ...,
-        missing: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         kinds: _abc.Mapping[_builtins.str, Global___Kinds] | None = ...,
-        ids: _abc.Iterable[_builtins.str] | None = ...,
-        copies: _builtins.bytes | None = ...,
-        groups: _abc.Iterable[_metadata_pb2.Value] | None = ...,
-        ballots: _abc.Mapping[_builtins.str, Global___Ballot] | None = ...,
+        candidates: _abc.Iterable[Global___Candidates] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ballots", b"ballots", "copies", b"copies", "generation", b"generation", "groups", b"groups", "ids", b"ids", "image_count", b"image_count", "kinds", b"kinds", "missing", b"missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "generation", b"generation", "image_count", b"image_count", "kinds", b"kinds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
 
 @_typing.final
-class Ballot(_message.Message):
-    """One classifier's response, with one entry for each candidate."""
+class Candidates(_message.Message):
+    """A shard's best images for one query."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    copies: _builtins.bytes
+    """For each, a byte that tells if it is a copy of an example."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For each, the name of its group under `group_by`, or empty."""
+
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedCompositeFieldContainer[Global___Scores]:
+        """In the order of the voters."""
+
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        copies: _builtins.bytes | None = ...,
+        groups: _abc.Iterable[_builtins.str] | None = ...,
+        scores: _abc.Iterable[Global___Scores] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies", b"copies", "groups", b"groups", "ids", b"ids", "scores", b"scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Candidates: _TypeAlias = Candidates  # noqa: Y015
+
+@_typing.final
+class Scores(_message.Message):
+    """One classifier's terms of Eq. 1, with an entry for each candidate."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -313,12 +275,13 @@ class Ballot(_message.Message):
     CODES_FIELD_NUMBER: _builtins.int
     SCALES_FIELD_NUMBER: _builtins.int
     depth: _builtins.int
+    """LT."""
     errors: _builtins.bytes
-    """float32"""
+    """QE, as float32."""
     layers: _builtins.bytes
-    """uint8"""
+    """LC, as uint8. It is 0 where the classifier did not return the image."""
     codes: _builtins.bytes
-    """int8 rows, and a float32 scale for each."""
+    """For re-ranking: int8 rows, and a float32 scale for each."""
     scales: _builtins.bytes
     def __init__(
         self,
@@ -335,10 +298,10 @@ class Ballot(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Ballot: _TypeAlias = Ballot  # noqa: Y015
+Global___Scores: _TypeAlias = Scores  # noqa: Y015
 
 @_typing.final
-class Place(_message.Message):
+class Leaf(_message.Message):
     """A unit of one classifier's GHSOM."""
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -362,7 +325,7 @@ class Place(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Place: _TypeAlias = Place  # noqa: Y015
+Global___Leaf: _TypeAlias = Leaf  # noqa: Y015
 
 @_typing.final
 class SelectRequest(_message.Message):
@@ -383,7 +346,7 @@ class SelectRequest(_message.Message):
     @_builtins.property
     def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
     @_builtins.property
-    def leaf(self) -> Global___Place:
+    def leaf(self) -> Global___Leaf:
         """If set, only the images of this leaf."""
 
     def __init__(
@@ -391,7 +354,7 @@ class SelectRequest(_message.Message):
         *,
         collection: _records_pb2.CollectionRecord | None = ...,
         where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
-        leaf: Global___Place | None = ...,
+        leaf: Global___Leaf | None = ...,
         after: _builtins.str | None = ...,
         limit: _builtins.int | None = ...,
         with_keys: _builtins.bool | None = ...,
@@ -434,16 +397,19 @@ class SelectResponse(_message.Message):
     KEYS_FIELD_NUMBER: _builtins.int
     KINDS_FIELD_NUMBER: _builtins.int
     INCOMPLETE_FIELD_NUMBER: _builtins.int
+    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     keys: _builtins.bytes
     """Of all that pass, as little-endian uint64."""
+    image_count: _builtins.int
+    """All that the shard holds."""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def kinds(self) -> _containers.MessageMap[_builtins.str, Global___Kinds]: ...
     @_builtins.property
     def incomplete(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Those of `ids` that lack a built-in classifier's vector."""
+        """Those of `ids` that lack a built-in feature."""
 
     def __init__(
         self,
@@ -453,17 +419,18 @@ class SelectResponse(_message.Message):
         keys: _builtins.bytes | None = ...,
         kinds: _abc.Mapping[_builtins.str, Global___Kinds] | None = ...,
         incomplete: _abc.Iterable[_builtins.str] | None = ...,
+        image_count: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "ids", b"ids", "incomplete", b"incomplete", "keys", b"keys", "kinds", b"kinds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "ids", b"ids", "image_count", b"image_count", "incomplete", b"incomplete", "keys", b"keys", "kinds", b"kinds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SelectResponse: _TypeAlias = SelectResponse  # noqa: Y015
 
 @_typing.final
-class SurveyRequest(_message.Message):
+class DescribeMapRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COLLECTION_FIELD_NUMBER: _builtins.int
@@ -491,10 +458,10 @@ class SurveyRequest(_message.Message):
     _WhichOneofArgType__generation: _TypeAlias = _typing.Literal["_generation", b"_generation"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__generation) -> _WhichOneofReturnType__generation | None: ...
 
-Global___SurveyRequest: _TypeAlias = SurveyRequest  # noqa: Y015
+Global___DescribeMapRequest: _TypeAlias = DescribeMapRequest  # noqa: Y015
 
 @_typing.final
-class SurveyResponse(_message.Message):
+class DescribeMapResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     GENERATION_FIELD_NUMBER: _builtins.int
@@ -520,7 +487,7 @@ class SurveyResponse(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___SurveyResponse: _TypeAlias = SurveyResponse  # noqa: Y015
+Global___DescribeMapResponse: _TypeAlias = DescribeMapResponse  # noqa: Y015
 
 @_typing.final
 class InspectRequest(_message.Message):
@@ -592,6 +559,7 @@ class InspectResponse(_message.Message):
     GENERATION_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
     DEPTHS_FIELD_NUMBER: _builtins.int
+    METADATA_KEYS_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     @_builtins.property
     def missing(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
@@ -599,16 +567,19 @@ class InspectResponse(_message.Message):
 
     @_builtins.property
     def depths(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
+    @_builtins.property
+    def metadata_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         generation: _builtins.int | None = ...,
         missing: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         depths: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        metadata_keys: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depths", b"depths", "generation", b"generation", "missing", b"missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depths", b"depths", "generation", b"generation", "metadata_keys", b"metadata_keys", "missing", b"missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -45,10 +45,10 @@ class RetrieverServiceStub(object):
                 request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.SerializeToString,
                 response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.FromString,
                 _registered_method=True)
-        self.Survey = channel.unary_unary(
-                '/lookalike_services.internal.v1.RetrieverService/Survey',
-                request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.SerializeToString,
-                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.FromString,
+        self.DescribeMap = channel.unary_unary(
+                '/lookalike_services.internal.v1.RetrieverService/DescribeMap',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.DescribeMapRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.DescribeMapResponse.FromString,
                 _registered_method=True)
         self.Inspect = channel.unary_unary(
                 '/lookalike_services.internal.v1.RetrieverService/Inspect',
@@ -62,7 +62,7 @@ class RetrieverServiceServicer(object):
     """
 
     def Search(self, request, context):
-        """Returns its best candidates, with every voting classifier's response.
+        """Returns its best candidates for each query, with every voter's scores.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -75,7 +75,7 @@ class RetrieverServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def Survey(self, request, context):
+    def DescribeMap(self, request, context):
         """Describes one map, and what this shard holds in it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -83,7 +83,7 @@ class RetrieverServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Inspect(self, request, context):
-        """Describes the classifiers, after any training that is due if asked to.
+        """Describes the classifiers and metadata keys, after any training that is due if asked to.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -102,10 +102,10 @@ def add_RetrieverServiceServicer_to_server(servicer, server):
                     request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.FromString,
                     response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectResponse.SerializeToString,
             ),
-            'Survey': grpc.unary_unary_rpc_method_handler(
-                    servicer.Survey,
-                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.FromString,
-                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.SerializeToString,
+            'DescribeMap': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribeMap,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.DescribeMapRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.DescribeMapResponse.SerializeToString,
             ),
             'Inspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Inspect,
@@ -179,7 +179,7 @@ class RetrieverService(object):
             _registered_method=True)
 
     @staticmethod
-    def Survey(request,
+    def DescribeMap(request,
             target,
             options=(),
             channel_credentials=None,
@@ -192,9 +192,9 @@ class RetrieverService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike_services.internal.v1.RetrieverService/Survey',
-            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyRequest.SerializeToString,
-            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SurveyResponse.FromString,
+            '/lookalike_services.internal.v1.RetrieverService/DescribeMap',
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.DescribeMapRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.DescribeMapResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,13 +34,13 @@ class RetrieverServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RetrieverServiceAsyncStub: ...
     Search: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SearchRequest, _retriever_pb2.SearchResponse]
-    """Returns its best candidates, with every voting classifier's response."""
+    """Returns its best candidates for each query, with every voter's scores."""
     Select: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SelectRequest, _retriever_pb2.SelectResponse]
     """Counts and lists the images that pass a filter."""
-    Survey: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SurveyRequest, _retriever_pb2.SurveyResponse]
+    DescribeMap: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.DescribeMapRequest, _retriever_pb2.DescribeMapResponse]
     """Describes one map, and what this shard holds in it."""
     Inspect: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.InspectRequest, _retriever_pb2.InspectResponse]
-    """Describes the classifiers, after any training that is due if asked to."""
+    """Describes the classifiers and metadata keys, after any training that is due if asked to."""
 
 @_typing.type_check_only
 class RetrieverServiceAsyncStub(RetrieverServiceStub):
@@ -48,13 +48,13 @@ class RetrieverServiceAsyncStub(RetrieverServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SearchRequest, _retriever_pb2.SearchResponse]  # type: ignore[assignment]
-    """Returns its best candidates, with every voting classifier's response."""
+    """Returns its best candidates for each query, with every voter's scores."""
     Select: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SelectRequest, _retriever_pb2.SelectResponse]  # type: ignore[assignment]
     """Counts and lists the images that pass a filter."""
-    Survey: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SurveyRequest, _retriever_pb2.SurveyResponse]  # type: ignore[assignment]
+    DescribeMap: _aio.UnaryUnaryMultiCallable[_retriever_pb2.DescribeMapRequest, _retriever_pb2.DescribeMapResponse]  # type: ignore[assignment]
     """Describes one map, and what this shard holds in it."""
     Inspect: _aio.UnaryUnaryMultiCallable[_retriever_pb2.InspectRequest, _retriever_pb2.InspectResponse]  # type: ignore[assignment]
-    """Describes the classifiers, after any training that is due if asked to."""
+    """Describes the classifiers and metadata keys, after any training that is due if asked to."""
 
 class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
     """One shard: answers for the images in its partitions, after catching up."""
@@ -65,7 +65,7 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _retriever_pb2.SearchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.SearchResponse, _abc.Awaitable[_retriever_pb2.SearchResponse]]:
-        """Returns its best candidates, with every voting classifier's response."""
+        """Returns its best candidates for each query, with every voter's scores."""
 
     @_abc_1.abstractmethod
     def Select(
@@ -76,11 +76,11 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         """Counts and lists the images that pass a filter."""
 
     @_abc_1.abstractmethod
-    def Survey(
+    def DescribeMap(
         self,
-        request: _retriever_pb2.SurveyRequest,
+        request: _retriever_pb2.DescribeMapRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_retriever_pb2.SurveyResponse, _abc.Awaitable[_retriever_pb2.SurveyResponse]]:
+    ) -> _typing.Union[_retriever_pb2.DescribeMapResponse, _abc.Awaitable[_retriever_pb2.DescribeMapResponse]]:
         """Describes one map, and what this shard holds in it."""
 
     @_abc_1.abstractmethod
@@ -89,6 +89,6 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _retriever_pb2.InspectRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.InspectResponse, _abc.Awaitable[_retriever_pb2.InspectResponse]]:
-        """Describes the classifiers, after any training that is due if asked to."""
+        """Describes the classifiers and metadata keys, after any training that is due if asked to."""
 
 def add_RetrieverServiceServicer_to_server(servicer: RetrieverServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -68,6 +68,7 @@ class Archives(ArchiveServiceServicer):
             versions=collection.versions,
             supplied=collection.supplied,
             image_count=store.images.count(collection),
+            former_keys=sorted(store.images.former_keys(collection)),
         )
         yield ArchiveEntry(header=header)
         for folder in store.collections.folders(collection).values():

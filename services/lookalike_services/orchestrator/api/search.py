@@ -1,7 +1,6 @@
 """The public SearchService."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import grpc
 
@@ -11,14 +10,19 @@ from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.core.features import features_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
-from lookalike_services.internal.v1.retriever_pb2 import Place, SelectRequest, SurveyRequest
+from lookalike_services.internal.v1.retriever_pb2 import DescribeMapRequest, Leaf, SelectRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import unknown_classifier
 from lookalike_services.orchestrator.duplicates.groups import copies_of_image, groups_of_copies
-from lookalike_services.orchestrator.image_messages import images_of, page_of_images
-from lookalike_services.orchestrator.paging import first_reply, in_replies, offset_of, page_size
-from lookalike_services.orchestrator.search.query import Query
-from lookalike_services.orchestrator.search.ranking import rank
+from lookalike_services.orchestrator.image_messages import page_of_images
+from lookalike_services.orchestrator.paging import in_replies, page_size
+from lookalike_services.orchestrator.search.page_token import Position
+from lookalike_services.orchestrator.search.pipeline import search
+from lookalike_services.orchestrator.search.reply import page_of, results_of
+
+DEFAULT_HITS = 10
+# Of a batch. Fewer if their lists are long, which bounds the memory that one call takes.
+SEARCHES_AT_ONCE = 100
 
 
 class Search(SearchServiceServicer):
@@ -29,27 +33,24 @@ class Search(SearchServiceServicer):
     def Search(
         self, request: messages.SearchRequest, context: grpc.ServicerContext
     ) -> messages.SearchResponse:
-        start, size = offset_of(request.page_token), page_size(request.page_size, default=10)
-        check_limit("results", start + 1, limits.RESULT_DEPTH)
+        size, after = page_size(request.page_size, DEFAULT_HITS), Position.of(request.page_token)
         collection = self._store.collections.get(request.collection)
-        ranking = rank(self._backend.retrievers, Query(self._backend, collection, request))
-        reply = messages.SearchResponse()
-        hits = reply.hits
-        places: list[int] = []
-        rest = islice(enumerate(ranking), start, limits.RESULT_DEPTH)
-        # An image may be deleted after it was ranked; the next one then takes its place.
-        while page := list(islice(rest, size - len(hits))):
-            images = images_of(self._store, collection, [ranked.id for _, ranked in page])
-            for place, (image_id, score, counted, position) in page:
-                reply.generation = counted.generation
-                if image := images.get(image_id):
-                    counted.explain(position, hits.add(image=image, score=score))
-                    places.append(place)
-        del hits[len(first_reply(hits)) :]
-        may_continue = len(hits) < len(places) or len(hits) == size
-        if may_continue and (following := places[len(hits) - 1] + 1) < limits.RESULT_DEPTH:
-            reply.next_page_token = str(following)
-        return reply
+        [ranking] = search(self._backend, collection, [request], [size], after)
+        return page_of(self._store, collection, ranking)
+
+    def SearchMany(
+        self, request: messages.SearchManyRequest, context: grpc.ServicerContext
+    ) -> Iterator[messages.SearchManyResponse]:
+        searches = request.searches
+        check_limit("searches in a batch", len(searches), limits.BATCH_ITEMS)
+        sizes = [page_size(each.page_size, DEFAULT_HITS, limits.RESULT_DEPTH) for each in searches]
+        collection = self._store.collections.get(request.collection)
+        step = max(min(SEARCHES_AT_ONCE, 2 * limits.RESULT_DEPTH // max(sizes, default=1)), 1)
+        for first in range(0, len(searches), step):
+            part = slice(first, first + step)
+            rankings = search(self._backend, collection, searches[part], sizes[part])
+            for results in in_replies(results_of(self._store, collection, rankings, first)):
+                yield messages.SearchManyResponse(results=results)
 
     def FindDuplicates(
         self, request: messages.FindDuplicatesRequest, context: grpc.ServicerContext
@@ -70,8 +71,8 @@ class Search(SearchServiceServicer):
         self, request: messages.GetMapRequest, context: grpc.ServicerContext
     ) -> messages.GetMapResponse:
         wanted = request.generation if request.HasField("generation") else None
-        shards = self._backend.retrievers.survey(
-            SurveyRequest(
+        shards = self._backend.retrievers.describe_map(
+            DescribeMapRequest(
                 collection=self._with_classifier(request.collection, request.classifier),
                 generation=wanted,
                 classifier=request.classifier,
@@ -91,7 +92,7 @@ class Search(SearchServiceServicer):
     ) -> messages.ListUnitImagesResponse:
         selection = SelectRequest(
             collection=self._with_classifier(request.collection, request.classifier),
-            leaf=Place(
+            leaf=Leaf(
                 classifier=request.classifier, generation=request.generation, unit=request.unit
             ),
             after=request.page_token,

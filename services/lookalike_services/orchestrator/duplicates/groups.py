@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,7 @@ from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts, 
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group_copies
 from lookalike_services.orchestrator.image_messages import image_of
-from lookalike_services.orchestrator.search.query import Query
-from lookalike_services.orchestrator.search.ranking import rank
+from lookalike_services.orchestrator.search.pipeline import search
 from lookalike_services.store import Store
 from lookalike_services.store.images import Entry
 from lookalike_services.vote.rerank import POOL
@@ -80,9 +78,9 @@ def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes)
 
     found = None
     if collection.versions and store.images.count(collection) > POOL:
-        search = SearchRequest(like=[Example(data=data)], vote=VOTING_PLAIN)
-        nearest = islice(rank(backend.retrievers, Query(backend, collection, search)), POOL)
-        ids = [ranked.id for ranked in nearest]
+        request = SearchRequest(like=[Example(data=data)], vote=VOTING_PLAIN)
+        [nearest] = search(backend, collection, [request], [POOL])
+        ids = [ranked.id for ranked in nearest.images]
         found = copies_among([store.images.entries(collection, ids, [FINGERPRINT])])
     if found is None or len(found) > POOL // 4:
         batches = store.images.scan(collection, [FINGERPRINT])

@@ -41,6 +41,7 @@ class ArchiveImport:
         _check_header(header)
         checks.check_name("collection", name or header.name)
         self._store = store
+        self._former_keys = header.former_keys
         self._collection = new_collection(name or header.name, header.profile, partitions)
         self._collection.versions.update(header.versions)
         self._collection.supplied.update(header.supplied)
@@ -67,6 +68,7 @@ class ArchiveImport:
                 raise damaged("it is cut off, or entries are missing")
             for name, data in self._concepts.items():
                 self._put_concept(name, bytes(data))
+            self._store.images.put_former_keys(collection, self._former_keys)
             collections.create(collection, replace=replace)
         finally:
             collections.end_draft(collection)
