@@ -80,6 +80,7 @@ services:
       <<: *settings
       LOOKALIKE_API_KEYS: ${LOOKALIKE_API_KEY:?run docker/keys.sh first}
       LOOKALIKE_READ_ONLY_KEYS: ${READ_ONLY_KEY:-}
+      LOOKALIKE_ERASE_SECONDS: 3600
       LOOKALIKE_EXTRACTOR: dns:///extractor:50051
       LOOKALIKE_RETRIEVERS: dns:///retriever:50051
       LOOKALIKE_LEARNER: dns:///learner:50051

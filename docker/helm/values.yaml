@@ -76,6 +76,8 @@ redis:
   cpu: 500m
   storage: 16Gi
   storageClass: ""
+  # How often deleted images and metadata are erased from the volume.
+  eraseSeconds: 3600
   # With a URL, the chart runs no Redis of its own.
   external:
     # redis://HOST:PORT, or rediss:// for TLS.

@@ -1,9 +1,11 @@
 """The Helm chart, on a real API server with its controllers."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
+from tests.deploy.durability import DURABLE_REDIS
 from tests.deploy.kubernetes import CHART, component, selects
 from tests.stack import eventually
 
@@ -111,3 +113,10 @@ def test_an_external_redis_and_ones_own_keys_replace_the_charts(release, url, jo
 def test_wrong_values_are_refused(release, values, complaint):
     with pytest.raises(AssertionError, match=complaint):
         release.apply(**values)
+
+
+def test_redis_syncs_each_write_and_erases_deleted_data(release):
+    release.apply()
+    containers = {component(pod): pod["spec"]["containers"][0] for pod in release.pods(10)}
+    assert dict(pairwise(containers["redis"]["args"])).items() >= DURABLE_REDIS.items()
+    assert {"name": "LOOKALIKE_ERASE_SECONDS", "value": "3600"} in containers["orchestrator"]["env"]

@@ -1,7 +1,10 @@
 """The Compose file, as Compose reads it."""
 
+from itertools import pairwise
+
 import pytest
 
+from tests.deploy.durability import DURABLE_REDIS
 from tests.tools import run
 
 
@@ -30,3 +33,10 @@ def test_only_the_api_and_the_page_are_published_and_only_on_loopback(
     assert published == {("orchestrator", "127.0.0.1"), ("web", "127.0.0.1")}
     assert all(service["read_only"] for service in services.values())
     assert not services["web"]["networks"].keys() & services["redis"]["networks"].keys()
+
+
+def test_redis_syncs_each_write_and_erases_deleted_data(docker_folder, compose_config):
+    run(docker_folder / "keys.sh")
+    services = compose_config()["services"]
+    assert dict(pairwise(services["redis"]["command"])).items() >= DURABLE_REDIS.items()
+    assert services["orchestrator"]["environment"]["LOOKALIKE_ERASE_SECONDS"] == "3600"

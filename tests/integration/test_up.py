@@ -60,7 +60,8 @@ def test_a_data_folder_or_port_in_use_is_named(stack, tmp_path):
         arguments = ("--data-dir", tmp_path, "--port", free_port(), "--web-port", port)
         third = stack.run("up", "--profile", "classic", *arguments)
     assert third.returncode == 1
-    assert f"port {port} (address already in use); choose another with --web-port" in third.stderr
+    cause = "another program listens on that port; choose another with --web-port"
+    assert f"{port}: {cause}" in third.stderr
 
 
 def test_it_recovers_from_deaths_and_leaves_nothing_behind(tmp_path):
@@ -92,3 +93,53 @@ def test_it_recovers_from_deaths_and_leaves_nothing_behind(tmp_path):
         processes = family(stack)
     eventually(lambda: all(map(is_gone, processes)), seconds=5)
     assert stack.process.returncode == 0
+
+
+def test_it_takes_keys_from_the_environment(tmp_path):
+    writer, reader, clients = (letter * 16 for letter in "wrc")
+    with Stack(
+        tmp_path, "vectors", api_keys=writer, read_only_keys=reader, api_key=clients
+    ) as stack:
+        for name, key in {"a": writer, "b": clients, "c": stack.key}.items():
+            with Client(stack.address, api_key=key) as client:
+                client.create_collection(name)
+        with Client(stack.address, api_key=reader) as client:
+            assert len(client.collections()) == 3
+            with refused("READ_ONLY_KEY"):
+                client.delete_collection("a")
+
+
+def test_deleted_metadata_leaves_the_disk_in_time_at_a_stop_and_after_a_crash(tmp_path):
+    def is_on_disk(word):
+        try:
+            files = (tmp_path / "data" / "redis").rglob("*.aof")
+            return any(word.encode() in file.read_bytes() for file in files)
+        except FileNotFoundError:  # a rewrite has just ended
+            return is_on_disk(word)
+
+    def add_and_delete(word):
+        points.add("a", vectors={"v": [1, 0]}, metadata={"note": word})
+        eventually(lambda: is_on_disk(word))
+        points.delete("a")
+
+    stack = Stack(tmp_path, "vectors")
+    with stack, stack.client() as client:
+        points = client.create_collection("points")
+        points.add("kept", vectors={"v": [0, 1]}, metadata={"note": "still wanted"})
+        add_and_delete("before the stop")
+    assert not is_on_disk("before the stop")
+
+    with stack, stack.client() as client:
+        points = client.collection("points")
+        add_and_delete("before the crash")
+        processes = family(stack)
+        stack.process.kill()
+        eventually(lambda: all(map(is_gone, processes)))
+        assert is_on_disk("before the crash")
+
+        stack.environment["LOOKALIKE_ERASE_SECONDS"] = "1"
+        stack.start()
+        eventually(lambda: not is_on_disk("before the crash"))
+        add_and_delete("while it runs")
+        eventually(lambda: not is_on_disk("while it runs"))
+        assert points.get("kept").metadata["note"] == "still wanted"

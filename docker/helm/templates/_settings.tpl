@@ -35,6 +35,9 @@
 {{ include "lookalike.secretVariable" (list "LOOKALIKE_READ_ONLY_KEYS" $keys "read-only-keys") }}
 - { name: LOOKALIKE_API_KEYS, value: "$(API_KEYS) $(INDEX_KEY)" }
 - { name: LOOKALIKE_PARTITIONS, value: {{ quote $.Values.partitions }} }
+{{- if not $external.url }}
+- { name: LOOKALIKE_ERASE_SECONDS, value: {{ $.Values.redis.eraseSeconds | default 3600 | quote }} }
+{{- end }}
 - { name: LOOKALIKE_EXTRACTOR, value: "dns:///{{ $.Release.Name }}-extractor:50051" }
 - { name: LOOKALIKE_LEARNER, value: "dns:///{{ $.Release.Name }}-learner:50051" }
 - name: LOOKALIKE_RETRIEVERS

@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import platformdirs
@@ -19,6 +20,10 @@ from lookalike_services.cli.options import FOLDER, PATH
 from lookalike_services.cli.output import Format, note, print_hits, say
 from lookalike_services.cli.progress import progress_bar
 from lookalike_services.cli.serve import read_settings, start_errors_shown
+from lookalike_services.core.errors import StartError
+
+if TYPE_CHECKING:
+    from lookalike_services.runtime.settings import Settings
 
 PORT = click.IntRange(1, 65535)
 
@@ -37,6 +42,7 @@ PORT = click.IntRange(1, 65535)
 @click.option("--web-port", type=PORT, default=8080, help="Of the web page.")
 @click.option("--profile", help="Of new collections: classic, visual (default) or text.")
 @click.option("--models", type=PATH, help="A folder of model weights, instead of a download.")
+@click.option("--repair", is_flag=True, help="Save what is intact of damaged data. Keeps a copy.")
 def up(
     folder: Path | None,
     data_dir: Path,
@@ -44,6 +50,7 @@ def up(
     web_port: int,
     profile: str | None,
     models: Path | None,
+    repair: bool,
 ) -> None:
     """Start Lookalike on this machine, for you alone, until Ctrl-C."""
     from lookalike_services.cli.local.stack import running_stack
@@ -57,9 +64,10 @@ def up(
         prepare_profile(settings, settings.profile)
         # The page's key is printed, so it lasts only for this run.
         key, page_key = _owners_key(), secrets.token_urlsafe(24)
+        keys = [key, page_key, *_keys_from_environment(settings)]
         click.echo("Starting. The first start compiles for this machine and takes longer.")
         with running_stack(
-            settings, data_dir.absolute(), (port, web_port), [key, page_key], click.echo
+            settings, data_dir.absolute(), (port, web_port), keys, click.echo, repair=repair
         ):
             click.echo(f"API:      127.0.0.1:{port}\nData:     {data_dir}")
             click.echo(f"Web page: http://127.0.0.1:{web_port}/#key={page_key}")
@@ -84,6 +92,19 @@ def _index_and_show(client: Client, folder: Path, profile: str | None) -> None:
             print_hits(photos.search(id=first.id, limit=5).hits, False, Format.table, False)
     except LookalikeError as error:
         note(f"The folder was not indexed: {error}. See `lookalike index --help`.")
+
+
+def _keys_from_environment(settings: Settings) -> list[str]:
+    """Those that may write, with the one that clients will send in place of the owner's."""
+    from lookalike_services.runtime.settings import KEY_RULE, is_valid_key
+
+    keys = settings.api_keys.get_secret_value().split()
+    clients_key = os.environ.get("LOOKALIKE_API_KEY", "").strip()
+    if clients_key and clients_key not in settings.read_only_keys.get_secret_value().split():
+        if not is_valid_key(clients_key):
+            raise StartError(f"LOOKALIKE_API_KEY is wrong: {KEY_RULE}")
+        keys.append(clients_key)
+    return keys
 
 
 def _owners_key() -> str:

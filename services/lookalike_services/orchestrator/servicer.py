@@ -25,6 +25,7 @@ from lookalike_services.orchestrator.api.search import Search
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.runtime.server import Endpoint, repeat
 from lookalike_services.runtime.settings import Settings
+from lookalike_services.store.erasure import Eraser
 
 
 def endpoints(settings: Settings) -> list[Endpoint]:
@@ -32,6 +33,8 @@ def endpoints(settings: Settings) -> list[Endpoint]:
     backend.store.collections.all()  # not ready until Redis answers
     repeat(backend.store.collections.empty_trash, 60)  # finishes what a crash interrupted
     repeat(lambda: backend.store.set_aside.erase_expired(backend.store.collections.all()), 600)
+    if settings.erase_seconds:
+        repeat(Eraser(backend.store.database).erase, settings.erase_seconds)
     return [
         Endpoint(Collections(backend), add_collections, collections_pb2.DESCRIPTOR),
         Endpoint(Images(backend), add_images, images_pb2.DESCRIPTOR),

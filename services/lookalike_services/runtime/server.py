@@ -23,6 +23,7 @@ from lookalike_services.core.errors import ServiceError, StartError
 from lookalike_services.runtime.calls import CallInterceptor
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log
+from lookalike_services.runtime.ports import wait_until_free
 from lookalike_services.runtime.resources import release_freed_memory
 from lookalike_services.runtime.settings import Settings
 
@@ -155,6 +156,7 @@ def _start_probes(settings: Settings, status: health.HealthServicer) -> grpc.Ser
         health_pb2_grpc.add_HealthServicer_to_server(status, probes)
         _listen(probes, settings.health_listen, None)
     if settings.metrics_listen:
+        wait_until_free(settings.metrics_listen)
         host, _, port = settings.metrics_listen.rpartition(":")
         try:
             prometheus_client.start_http_server(int(port), host.strip("[]"))
@@ -164,6 +166,7 @@ def _start_probes(settings: Settings, status: health.HealthServicer) -> grpc.Ser
 
 
 def _listen(server: grpc.Server, address: str, tls: grpc.ServerCredentials | None) -> None:
+    wait_until_free(address)
     try:
         if tls:
             server.add_secure_port(address, tls)

@@ -1,5 +1,6 @@
 """A service's settings, from flags or from LOOKALIKE_* variables, checked at start."""
 
+import re
 from pathlib import Path
 from typing import Literal, Self
 
@@ -10,6 +11,11 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from lookalike_services.core.registry import PROFILES
 
 SHORTEST_KEY = 16
+KEY_RULE = f"a key must have at least {SHORTEST_KEY} ASCII characters, and no spaces"
+
+
+def is_valid_key(key: str) -> bool:
+    return re.fullmatch(rf"[!-~]{{{SHORTEST_KEY},}}", key) is not None
 
 
 class Settings(BaseSettings):
@@ -47,6 +53,8 @@ class Settings(BaseSettings):
     """If it is not in the URL."""
     redis_cluster: bool = False
     """The URL names a node of a Redis Cluster."""
+    erase_seconds: int | None = Field(None, ge=1, le=86_400)
+    """How often the orchestrator has Redis rewrite its append-only file without deleted data."""
 
     api_keys: SecretStr = SecretStr("")
     """Keys that may read and write, separated by spaces."""
@@ -95,12 +103,13 @@ class Settings(BaseSettings):
             raise ValueError("redis-url must start with redis://, rediss:// or unix://")
         if not self.retrievers.split():
             raise ValueError("retrievers must name at least one target")
+        if self.erase_seconds and self.redis_cluster:
+            raise ValueError("erase-seconds is for a single Redis server, not a cluster")
         if self.shard >= self.shards:
             raise ValueError("shard must be less than shards")
         if (self.tls_cert is None) != (self.tls_key is None):
             raise ValueError("tls-cert and tls-key go together")
         for keys in (self.api_keys, self.read_only_keys, self.internal_key):
-            for key in keys.get_secret_value().split():
-                if len(key) < SHORTEST_KEY or not key.isascii():
-                    raise ValueError(f"a key must have at least {SHORTEST_KEY} ASCII characters")
+            if not all(map(is_valid_key, keys.get_secret_value().split())):
+                raise ValueError(KEY_RULE)
         return self

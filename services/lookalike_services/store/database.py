@@ -61,6 +61,9 @@ class Database:
         """Above it, Redis still reads and deletes but refuses new data."""
         self.run("CONFIG SET", "maxmemory", size)
 
+    def used_memory(self) -> int:
+        return int(self.run("INFO", "memory")["used_memory"])
+
     def is_ready(self) -> bool:
         try:
             return bool(self.run("PING"))

@@ -14,8 +14,9 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from lookalike_services.core.errors import ServiceError, StartError
+from lookalike_services.core.errors import ServiceError
 from lookalike_services.runtime.logs import log
+from lookalike_services.runtime.ports import listen
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.web.api import Api
 from lookalike_services.web.bridge import Bridge, refusal
@@ -70,7 +71,9 @@ async def _serve(settings: Settings) -> None:
         )
         server = _DrainingServer(config)
         server.drain_seconds = settings.drain_seconds
-        listener = _listen(settings.listen)
+        listener = listen(settings.listen)
+        # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         log.info("serving", address=settings.listen)
         await server.serve([listener])
 
@@ -88,17 +91,3 @@ def _application(bridge: Bridge) -> Starlette:
             ClientDisconnect: lambda *_: Response(status_code=400),
         },
     )
-
-
-def _listen(address: str) -> socket.socket:
-    host, _, port = address.rpartition(":")
-    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
-    try:
-        listener = socket.create_server(
-            (host.strip("[]"), int(port)), family=family, dualstack_ipv6=host == "[::]"
-        )
-    except (OSError, OverflowError, ValueError) as error:
-        raise StartError(f"cannot listen on {address}: {error}") from None
-    # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -1,7 +1,6 @@
 """Finds or fetches a Redis server, and sets it up so that it loses nothing."""
 
 import asyncio
-import os
 import re
 import shutil
 import subprocess
@@ -10,10 +9,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from lookalike_services.core.errors import StartError
+from lookalike_services.runtime.resources import usable_memory
 
 OLDEST_VERSION = 7
 PACKAGE = "valkey-server 9.*"
-MEMORY_LIMIT = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+
+
+def memory_limit() -> int:
+    return usable_memory() * 3 // 4
 
 
 def find_redis(cache: Path) -> Path:
@@ -38,7 +41,8 @@ def redis_command(program: Path, data: Path, socket: Path) -> list[str]:
         "appendfsync": "always",
         # Plain commands, which any Redis or Valkey reads; their binary formats have diverged.
         "aof-use-rdb-preamble": "no",
-        "maxmemory": MEMORY_LIMIT,
+        "aof-load-truncated": "no",  # or it drops a cut file's end, and keeps no copy
+        "maxmemory": memory_limit(),
         "maxmemory-policy": "noeviction",
     }
     return [str(program), *(word for key in options for word in (f"--{key}", str(options[key])))]

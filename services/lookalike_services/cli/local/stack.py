@@ -3,24 +3,25 @@
 import fcntl
 import os
 import secrets
-import shutil
-import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 
-from lookalike_services.cli.local.redis_server import MEMORY_LIMIT, find_redis, redis_command
-from lookalike_services.cli.local.supervisor import Child, Supervisor
-from lookalike_services.core.errors import ServiceError, StartError
+from lookalike_services.cli.local.storage import Storage
+from lookalike_services.cli.local.supervisor import Child, Supervisor, is_listening
+from lookalike_services.core.errors import StartError
+from lookalike_services.runtime.ports import listen
 from lookalike_services.runtime.settings import Settings
-from lookalike_services.store.database import Database
 
 INTERNAL_ROLES = ("extractor", "retriever", "learner")
 # The other settings describe a cluster, and would only break a local stack.
 USER_SETTINGS = {"profile", "partitions", "models", "cache_dir", "workers", "log_level"}
-DISK_RESERVE_BYTES = 128 * 1024 * 1024
+ERASE_SECONDS = 600
+WATCH_SECONDS = 0.25
 
 
 @contextmanager
@@ -30,35 +31,49 @@ def running_stack(
     ports: tuple[int, int],
     keys: list[str],
     report: Callable[[str], None],
+    *,
+    repair: bool,
 ) -> Iterator[None]:
-    """Serves the API and the web page on `ports` until the block ends."""
+    """Serves the API and the web page on `ports` until the block ends. `keys` may write."""
     with ExitStack() as cleanup:
         lock = cleanup.enter_context(_locked(data))
         for port, flag in zip(ports, ("--port", "--web-port"), strict=True):
             _check_free(port, flag)
         supervisor = cleanup.enter_context(closing(Supervisor(data / "logs")))
-        address = supervisor.sockets / "redis"
-        command = redis_command(find_redis(settings.cache_dir), data / "redis", address)
-        # Redis holds the lock too, so no second one can open its files while it lives.
-        supervisor.start([Child("redis", command, address, inherits=[lock])])
-        supervisor.start(_services(settings, supervisor.sockets, ports, keys))
+        storage = Storage(settings, data / "redis", lock, supervisor, report)
+        storage.open(repair=repair)
+        cleanup.callback(storage.close)
+        services = _services(settings, supervisor.sockets, storage.url, ports, keys)
+        cleanup.callback(supervisor.stop, services)
+        supervisor.start(services)
 
-        stopping = threading.Event()
-        watcher = threading.Thread(target=_watch, args=(supervisor, data, stopping, report))
-        watcher.start()
-        cleanup.callback(watcher.join)
-        cleanup.callback(stopping.set)
+        def restart_stopped() -> None:
+            for child in filter(Child.has_stopped, [storage.child, *services]):
+                if child is storage.child:
+                    storage.start()
+                else:
+                    supervisor.launch(child)
+                log = supervisor.log_of(child)
+                report(f"The {child.name} stopped and was restarted; see {log}")
+                time.sleep(0.5)
+
+        for task, seconds in (
+            (restart_stopped, WATCH_SECONDS),
+            (storage.guard_disk, WATCH_SECONDS),
+            (storage.erase, settings.erase_seconds or ERASE_SECONDS),
+        ):
+            cleanup.enter_context(_repeating(task, seconds, report))
         yield
 
 
 def _services(
-    settings: Settings, sockets: Path, ports: tuple[int, int], keys: list[str]
+    settings: Settings, sockets: Path, redis_url: str, ports: tuple[int, int], keys: list[str]
 ) -> list[Child]:
     port, web_port = ports
     shared = {
         **settings.model_dump(include=USER_SETTINGS, exclude_none=True),
-        "redis_url": f"unix://{sockets}/redis",
-        "internal_key": secrets.token_urlsafe(),
+        "redis_url": redis_url,
+        "internal_key": settings.internal_key.get_secret_value().strip() or secrets.token_urlsafe(),
         "extractor": f"unix:{sockets}/extractor",
         "retrievers": f"unix:{sockets}/retriever",
         "learner": f"unix:{sockets}/learner",
@@ -66,37 +81,44 @@ def _services(
     }
 
     def service(role: str, address: Path | int, **own: str) -> Child:
-        listen = f"unix:{address}" if isinstance(address, Path) else f"127.0.0.1:{address}"
+        own["listen"] = f"unix:{address}" if isinstance(address, Path) else f"127.0.0.1:{address}"
         environment = {k: v for k, v in os.environ.items() if not k.startswith("LOOKALIKE_")}
-        for name, value in (shared | own | {"listen": listen}).items():
+        for name, value in (shared | own).items():
             environment[f"LOOKALIKE_{name.upper()}"] = str(value)
         command = [sys.executable, "-P", "-m", "lookalike_services", "serve", role]
-        return Child(role, command, address, environment)
+        return Child(role, command, partial(is_listening, address), environment)
 
+    read_only_keys = settings.read_only_keys.get_secret_value()
     return [
         *(service(role, sockets / role) for role in INTERNAL_ROLES),
-        service("orchestrator", port, api_keys=" ".join(keys)),
+        service("orchestrator", port, api_keys=" ".join(keys), read_only_keys=read_only_keys),
         service("web", web_port),
     ]
 
 
-def _watch(
-    supervisor: Supervisor, data: Path, stopping: threading.Event, report: Callable[[str], None]
-) -> None:
-    database = Database(f"unix://{supervisor.sockets}/redis")
-    was_full = False
-    while not stopping.wait(0.25):
-        for child in supervisor.restart_dead():
-            report(f"The {child.name} stopped and was restarted; see {supervisor.log_of(child)}")
-            stopping.wait(0.5)
-        # Redis exits when it cannot write its file. Refusing new data first keeps it serving.
-        is_full = shutil.disk_usage(data).free < DISK_RESERVE_BYTES
-        if is_full and not was_full:
-            report(f"The disk of {data} is full, so nothing can be added until it has room.")
-        if is_full or was_full:
-            with suppress(ServiceError):
-                database.limit_memory(1 if is_full else MEMORY_LIMIT)
-        was_full = is_full
+@contextmanager
+def _repeating(
+    task: Callable[[], None], seconds: float, report: Callable[[str], None]
+) -> Iterator[None]:
+    """Runs a task now, and after each pause, until the block ends."""
+    stopping = threading.Event()
+
+    def run() -> None:
+        while not stopping.is_set():
+            try:
+                task()
+            except (StartError, OSError) as error:
+                report(f"Error: {error}")
+                stopping.wait(30)
+            stopping.wait(seconds)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
 
 
 @contextmanager
@@ -114,7 +136,6 @@ def _locked(data: Path) -> Iterator[int]:
 
 def _check_free(port: int, flag: str) -> None:
     try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError as error:
-        cause = os.strerror(error.errno or 0).lower()
-        raise StartError(f"cannot use port {port} ({cause}); choose another with {flag}") from None
+        listen(f"127.0.0.1:{port}").close()
+    except StartError as error:
+        raise StartError(f"{error}; choose another with {flag}") from None
