@@ -76,7 +76,7 @@ def up(
                     _index_and_show(client, folder, profile)
             click.echo("Serving until Ctrl-C.")
             while True:
-                signal.pause()
+                time.sleep(0.25)  # `signal.pause` would miss a signal that another thread receives
 
 
 def _index_and_show(client: Client, folder: Path, profile: str | None) -> None:
