@@ -1,0 +1,34 @@
+"""Floors under precision and recall, on real collections that are too large for an exact scan."""
+
+import numpy as np
+
+from lookalike import NewImage
+from lookalike_services.cli.scoring import DEPTH, class_sizes_of, score
+from lookalike_services.retriever.ghsom import LeafIndex, train
+from lookalike_services.retriever.ghsom.index import exact_scan_limit
+from tests.benchmarks.embeddings import exact_neighbours, real_embeddings
+from tests.benchmarks.photos import real_photos
+
+
+def test_the_ghsom_finds_the_ten_nearest_of_real_embeddings(data):
+    queries, vectors = np.split(real_embeddings(), [500])
+    assert len(vectors) > exact_scan_limit(len(vectors))
+    index = LeafIndex(train(vectors, len(vectors)))
+    index.put(np.arange(len(vectors)), vectors)
+    pairs = zip(queries, exact_neighbours(queries, vectors, 10), strict=True)
+    recall = np.mean([np.isin(nearest, index.nearest(query, 10)) for query, nearest in pairs])
+    assert recall >= 0.975
+
+
+def test_the_default_vote_keeps_its_precision_through_the_ghsoms(photos, data):
+    files = {str(file.relative_to(data)): file for file in real_photos("corel1k", "uc_merced")}
+    assert len(files) > exact_scan_limit(len(files))
+    photos.add_many(NewImage(image_id, file.read_bytes()) for image_id, file in files.items())
+    photos.train()
+
+    def search(query):
+        return [hit.id for hit in photos.search(id=query, limit=DEPTH).hits]
+
+    scores = score([*files][::10], class_sizes_of([*files]), search)
+    assert scores.precision[4] >= 0.85
+    assert scores.mean_average_precision >= 0.385
