@@ -91,12 +91,24 @@ def _aligned(whole: Cells, part: Cells, stretch: float) -> tuple[Cells, Cells]:
     for scale in CROP_SCALES:
         rows = _windows(SIDE * scale * min(1, 1 / stretch))
         columns = _windows(SIDE * scale * min(1, stretch))
-        views = (rows @ (whole @ LUMA))[:, None] @ columns.transpose(0, 2, 1)
-        likeness = (views * target).sum(axis=(2, 3)) / (views.std(axis=(2, 3)) + 1e-6)
+        likeness = _correlations(rows @ (whole @ LUMA), columns, target)
         row, column = np.unravel_index(likeness.argmax(), likeness.shape)
         if likeness[row, column] > best:
             best, best_window = likeness[row, column], (rows[row], columns[column])
     return _averaged(whole, *best_window), small
+
+
+def _correlations(strips: Cells, columns: Cells, target: Cells) -> Cells:
+    """Of each window `strip @ column.T` with a centred target, without forming the windows."""
+
+    def products(left: Cells, right: Cells) -> Cells:
+        return left.reshape(len(left), -1) @ right.reshape(len(right), -1).T
+
+    sums = products(strips.sum(axis=1), columns.sum(axis=1))
+    squares = products(strips.mT @ strips, columns.mT @ columns)
+    spreads = np.sqrt((squares - sums**2 / CROP_SIDE**2).clip(1e-3))
+    correlations: Cells = products(target.T @ strips, columns) / spreads
+    return correlations
 
 
 def _windows(length: float) -> Cells:
