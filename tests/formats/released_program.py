@@ -1,6 +1,6 @@
 """A user's program, written from the docs of release 0.1.0 and run with that release's SDK.
 
-Usage: python released_program.py write | read | import | change
+Usage: python released_program.py write | read | import | index | change
 """
 
 import hashlib
@@ -54,6 +54,10 @@ def import_(client):
     return read(client, "imported ")
 
 
+def index(client):
+    return {"updated": client.collection("photos").index("pictures").updated}
+
+
 def change(client):
     photos = client.collection("photos")
     report = photos.index("pictures")
@@ -68,5 +72,7 @@ def ids(result):
 
 
 with Client() as connected:
-    step = {"write": write, "read": read, "import": import_, "change": change}[sys.argv[1]]
+    step = {"write": write, "read": read, "import": import_, "index": index, "change": change}[
+        sys.argv[1]
+    ]
     print(json.dumps(step(connected)))

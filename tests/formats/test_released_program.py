@@ -70,7 +70,22 @@ def test_its_archives_give_the_same_answers(program, before, today):
 
 
 def test_it_goes_on_indexing_and_exporting(program, today, home):
+    with today.client() as client:
+        photos = client.collection("photos")
+        assert client.status("photos").awaiting_preview == 41
+        assert photos.preview("a/0.png") == photos.thumbnail("a/0.png")
+        assert program(today, "index") == {"updated": 40}
+        assert client.status("photos").awaiting_preview == 1  # the upload, which has no file
+        assert photos.preview("a/0.png") != photos.thumbnail("a/0.png")
+
     (home / "pictures" / "a" / "0.png").rename(home / "pictures" / "renamed.png")
     (home / "pictures" / "b" / "39.png").unlink()
     write_pictures(home / "pictures", ["new.png"], first_seed=99)
     assert program(today, "change") == {"counts": [1, 1, 1, 0], "sku": "00123"}
+
+
+def test_it_refuses_the_new_format_by_name(released, today, home):
+    today.stop()
+    with Stack(home, command=[released / "lookalike"]) as old:
+        complaint = old.run("status", "-c", "photos").stderr
+    assert "has format 2" in complaint and "upgrade Lookalike" in complaint

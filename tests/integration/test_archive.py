@@ -98,8 +98,8 @@ def test_a_damaged_or_newer_archive_changes_nothing(client, photos, archive, tmp
         ("INVALID_ARCHIVE", "damaged", data.replace(b"00123", b"00124")),
         ("INVALID_ARCHIVE", "cut off", archive_of([header, *rest[:-1]])),
         ("INVALID_ARCHIVE", "missing", archive_of([header, *rest[:2], *rest[3:]])),
-        ("NEWER_FORMAT", "format 2", data.replace(b"archive 1", b"archive 2", 1)),
-        ("NEWER_FORMAT", "format 2", archive_of([newer, *rest])),
+        ("NEWER_FORMAT", "format 3", data.replace(b"archive 2", b"archive 3", 1)),
+        ("NEWER_FORMAT", "format 3", archive_of([newer, *rest])),
     ):
         (tmp_path / "file").write_bytes(damaged)
         for name in (photos.name, "never-made"):

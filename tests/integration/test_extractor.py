@@ -15,7 +15,7 @@ from lookalike_services.cli.local.redis_server import find_redis, redis_command
 from lookalike_services.core.features import FACTS, THUMBNAIL
 from lookalike_services.internal.v1.extractor_pb2 import ExtractRequest, Original, PrepareRequest
 from lookalike_services.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
-from lookalike_services.internal.v1.records_pb2 import Facts, ImageRecord
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store import Store
 from tests.pictures import picture
@@ -34,11 +34,11 @@ def running(command, **options):
 @pytest.fixture(scope="module")
 def extractor(tmp_path_factory):
     folder = tmp_path_factory.mktemp("extractor")
-    settings = Settings(redis_url=f"unix://{folder}/r")
+    settings = Settings(redis_url=f"unix://{folder}/r", blobs=f"{folder}/blobs")
     address, metrics = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
     serve = [
         *(*LOOKALIKE, "serve", "extractor", "--profile", "classic", "--workers", "1"),
-        *("--listen", address, "--metrics-listen", metrics),
+        *("--blobs", settings.blobs, "--listen", address, "--metrics-listen", metrics),
     ]
     environment = os.environ | {"LOOKALIKE_REDIS_URL": settings.redis_url.get_secret_value()}
     with (
@@ -65,7 +65,7 @@ def extract(extractor, files, fields, query=False):
 
 def claim(extractor, data):
     sha256 = hashlib.sha256(data).digest()
-    extractor.content.claim([ImageRecord(sha256=sha256)])
+    extractor.content.claim(CollectionRecord(), [ImageRecord(sha256=sha256)])
     return sha256
 
 
@@ -76,11 +76,10 @@ def test_a_batch_is_stored_and_a_bad_file_fails_alone(extractor):
     first, bad, again = extract(extractor, [good, b"not a picture", good], fields)
 
     assert first == again and list(first.fields) == [FACTS]
-    assert Facts.FromString(first.fields[FACTS]) == Facts(
-        size=len(good), width=96, height=64, format="PNG"
-    )
+    facts = Facts.FromString(first.fields[FACTS])
+    assert (facts.size, facts.width, facts.height, facts.format) == (len(good), 96, 64, "PNG")
     assert bad.failure.reason == "UNREADABLE_IMAGE"
-    assert list(extractor.content.read([sha256], fields)[0]) == fields
+    assert extractor.content.read([sha256], fields)[0].keys() == {*fields}
 
 
 def test_a_query_gets_cached_fields_and_the_rest_but_stores_nothing(extractor):

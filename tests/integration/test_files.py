@@ -56,5 +56,5 @@ def test_overload_is_refused_and_the_sdk_waits(photos, monkeypatch):
     large = picture(1, (3000, 2000), compress_level=1)
     with ThreadPoolExecutor(14) as pool:
         list(pool.map(lambda n: photos.add(str(n), large + bytes(n)), range(14)))
-    assert set(reasons) == {"OVERLOADED"}
+    assert {failure.reason for failure in reasons} == {"OVERLOADED"}
     assert photos.count() == 14

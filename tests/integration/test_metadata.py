@@ -25,7 +25,7 @@ def test_values_have_types_and_survive_indexing_again(photos, shop):
     report = photos.index(shop, metadata=rows).metadata
     assert (report.updated, report.types) == (3, {"sku": "text", "price": "number"})
 
-    (shop / "a.png").write_bytes(picture(9))
+    (shop / "a.png").write_bytes(picture(0, (192, 128)))
     assert photos.index(shop).updated == 1
     assert ids(photos, sku="00123") == ["a.png"]
     assert ids(photos, price=Range(below=50)) == ["a.png", "x/c.png"]

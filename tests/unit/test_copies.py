@@ -4,16 +4,19 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 
-from lookalike_services.core.fingerprints import FINGERPRINT
+from lookalike_services.core.fingerprints import FIELDS, FINGERPRINT, fingerprints_of
 from lookalike_services.extractor.decode.reader import decode
-from lookalike_services.extractor.previews import fingerprint
+from lookalike_services.extractor.previews import fingerprint, summary
 from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group_copies
 from tests.pictures import picture
 
 
 def saved(image, format="JPEG", **options):
     image.save(file := io.BytesIO(), format, **options)
-    return np.frombuffer(fingerprint(decode(file.getvalue())), np.uint8)
+    decoded = decode(file.getvalue())
+    return fingerprints_of(
+        [dict(zip(FIELDS, (fingerprint(decoded), summary(decoded)), strict=True))]
+    )[0]
 
 
 def halved(image):

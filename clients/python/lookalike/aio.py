@@ -67,6 +67,8 @@ class AsyncCollection:
     suggest = _awaited(Collection.suggest)
     teach = _awaited(Collection.teach)
     thumbnail = _awaited(Collection.thumbnail)
+    preview = _awaited(Collection.preview)
+    set_preview_size = _awaited(Collection.set_preview_size)
     train = _awaited(Collection.train)
     unit_images = _listed(Collection.unit_images)
     update = _awaited(Collection.update)

@@ -21,7 +21,7 @@ from lookalike.files import MIB, FilePath, Progress, unreadable
 from lookalike.v1 import archive_pb2 as pb
 from lookalike.v1.archive_pb2_grpc import ArchiveServiceStub
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"lookalike archive %d\n" % VERSION
 CHECKSUM_BYTES = 32
 MESSAGE_BYTES = 2 * MIB

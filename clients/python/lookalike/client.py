@@ -54,10 +54,21 @@ class Client:
         return Collection(name, self.connection)
 
     def create_collection(
-        self, name: str, profile: str | None = None, *, exist_ok: bool = False
+        self,
+        name: str,
+        profile: str | None = None,
+        *,
+        exist_ok: bool = False,
+        preview_size: int | None = None,
     ) -> Collection:
-        """`profile` is "classic", "visual", "text" or "vectors". Default: the server's."""
-        request = pb.CreateCollectionRequest(name=name, profile=profile or "", exist_ok=exist_ok)
+        """`profile` is "classic", "visual", "text" or "vectors". Default: the server's.
+
+        `preview_size` is the long side of the picture kept of each image: 1,024 by default, and
+        0 keeps none.
+        """
+        request = pb.CreateCollectionRequest(
+            name=name, profile=profile or "", exist_ok=exist_ok, preview_size=preview_size
+        )
         self.connection.call(self._collections.CreateCollection, request, slow=True)
         return self.collection(name)
 

@@ -78,6 +78,11 @@ class Collection(ConceptCalls, SearchCalls, SetAsideCalls):
         request = pb.UpdateCollectionRequest(collection=self.name, profile=profile)
         self.connection.call(self._collections.UpdateCollection, request, slow=True)
 
+    def set_preview_size(self, pixels: int) -> None:
+        """From 256 to 2,048, or 0 for none. Images follow when they are indexed or added again."""
+        request = pb.UpdateCollectionRequest(collection=self.name, preview_size=pixels)
+        self.connection.call(self._collections.UpdateCollection, request)
+
     def train(self) -> None:
         """Waits until the maps are those that the present images give, however they arrived.
 

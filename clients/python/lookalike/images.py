@@ -124,6 +124,11 @@ class ImageCalls(Scope):
         request = pb.GetThumbnailRequest(collection=self.name, id=id)
         return self.connection.call(self._images.GetThumbnail, request).jpeg
 
+    def preview(self, id: str) -> bytes:
+        """A JPEG of the collection's preview size, or the thumbnail while it awaits a preview."""
+        request = pb.GetPreviewRequest(collection=self.name, id=id)
+        return self.connection.call(self._images.GetPreview, request).jpeg
+
     def images(self, where: Where | None = None) -> Iterator[Image]:
         """Yields the images in the order of their ids."""
         return map(Image.of, self._list(where))

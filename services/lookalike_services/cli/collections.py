@@ -96,6 +96,8 @@ def status(as_json: bool, collection: str, server: str | None) -> None:
         if report.HasField("collection"):
             images = counted(report.collection.image_count, "image")
             say(f"Collection {collection!r}: {images}, profile {report.collection.profile}.")
+        if waiting := report.awaiting_preview:
+            say(f"Waiting for a preview: {counted(waiting, 'image')}. Index the folder again.")
         rows = [[each.name, each.layers, each.missing] for each in report.classifiers]
         print_table(["classifier", "layers", "images left"], rows)
     if down:

@@ -28,6 +28,12 @@ NAMED_IMAGES = 5
 @click.command
 @click.argument("folder", type=FOLDER)
 @click.option("--profile", help="classic, visual or text. A collection can move to the right.")
+@click.option(
+    "--preview-size",
+    type=int,
+    metavar="PIXELS",
+    help="Of the picture kept of each image. Default: 1024. 0 keeps none.",
+)
 @click.option("--prefix", help="Stands before each id, to keep several folders apart.")
 @click.option(
     "--metadata", type=PATH, metavar="FILE", help="CSV or JSON Lines, a row for each image."
@@ -44,6 +50,7 @@ NAMED_IMAGES = 5
 def index(
     folder: Path,
     profile: str | None,
+    preview_size: int | None,
     prefix: str | None,
     metadata: Path | None,
     keep_missing: bool,
@@ -60,7 +67,7 @@ def index(
     started = time.monotonic()
     with Client(server) as client:
         run = partial(
-            open_for_indexing(client, collection, profile).index,
+            open_for_indexing(client, collection, profile, preview_size).index,
             folder,
             prefix=prefix,
             metadata=metadata,
@@ -85,8 +92,12 @@ def index(
         sys.exit(1)
 
 
-def open_for_indexing(client: Client, name: str, profile: str | None) -> Collection:
-    collection = client.create_collection(name, profile, exist_ok=True)
+def open_for_indexing(
+    client: Client, name: str, profile: str | None, preview_size: int | None = None
+) -> Collection:
+    collection = client.create_collection(name, profile, exist_ok=True, preview_size=preview_size)
+    if preview_size is not None:
+        collection.set_preview_size(preview_size)
     if profile:
         collection.set_profile(profile)
     return collection

@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 
 from lookalike import Collection, MetadataFile, MetadataReport
-from lookalike.metadata.versions import are_versions
 from lookalike_services.cli.options import PATH, json_option, parse_value, pass_collection
 from lookalike_services.cli.output import note, print_json, print_table, say
 
@@ -67,11 +66,7 @@ def set_values(photos: Collection, id: str, pairs: Sequence[str], as_json: bool)
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("give values as shop=oslo")
     texts = dict(pair.split("=", 1) for pair in pairs)
-    values = {
-        key: text if are_versions(key, [text]) else parse_value(key, text)
-        for key, text in texts.items()
-        if text
-    }
+    values = {key: parse_value(key, text) for key, text in texts.items() if text}
     photos.update(id, values, remove_keys=texts.keys() - values.keys())
     if as_json:
         print_json(photos.get(id).metadata)

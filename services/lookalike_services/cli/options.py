@@ -12,6 +12,7 @@ import click
 from lookalike import Client, Collection, Not, Range, Under
 from lookalike.connection import DEFAULT_SERVER
 from lookalike.metadata.cells import parse_cell
+from lookalike.metadata.versions import are_versions
 from lookalike.values import Scalar, Test
 from lookalike_services.cli.output import Format
 
@@ -87,7 +88,8 @@ def parse_filters(filters: Sequence[str]) -> list[tuple[str, Test]]:
 def parse_value(key: str, text: str) -> Scalar:
     """Types a value as a cell of a metadata file is typed. Double quotes keep it text."""
     unquoted = _unquoted(text)
-    return unquoted if key in _TEXT_KEYS or unquoted != text else parse_cell(text)
+    is_text = key in _TEXT_KEYS or unquoted != text or are_versions(key, [text])
+    return unquoted if is_text else parse_cell(text)
 
 
 def _unquoted(text: str) -> str:

@@ -12,12 +12,30 @@ from numpy.typing import ArrayLike
 
 from lookalike_services.core.arrays import Floats
 from lookalike_services.core.registry import FEATURES, Group, Scaling
-from lookalike_services.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 
 FACTS = "facts@1"  # a serialized `Facts`
 THUMBNAIL = "thumbnail@1"
 SUMMARY = "summary@1"
 FINGERPRINT = "fingerprint@1"
+PREVIEW = "preview"  # its version is its size
+
+DEFAULT_PREVIEW_SIZE = 1024
+
+
+def preview_field(size: int) -> str:
+    return f"{PREVIEW}@{size}"
+
+
+def preview_size_of(field: str) -> int:
+    """0 for any other field."""
+    name, _, version = field.partition("@")
+    return int(version) if name == PREVIEW and version.isdecimal() else 0
+
+
+def is_blob(field: str) -> bool:
+    """Whether it is too bulky for Redis's memory."""
+    return field == THUMBNAIL or bool(preview_size_of(field))
 
 
 def vector_fields(collection: CollectionRecord) -> dict[str, str]:
@@ -49,8 +67,10 @@ def features_of(collection: CollectionRecord) -> dict[str, Feature]:
     return {feature.name: feature for feature in built_in + supplied}
 
 
-def all_fields(collection: CollectionRecord) -> list[str]:
-    return [FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, *vector_fields(collection).values()]
+def fields_of(collection: CollectionRecord, image: ImageRecord) -> list[str]:
+    """All the content that one of the collection's images needs."""
+    preview = [preview_field(image.preview_size)] if image.preview_size else []
+    return [FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, *preview, *vector_fields(collection).values()]
 
 
 def example_features(collection: CollectionRecord) -> dict[str, Feature]:

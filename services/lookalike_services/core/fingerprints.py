@@ -1,18 +1,64 @@
-"""The layout of a fingerprint, which the extractor makes and the orchestrator compares."""
+"""What tells a copy from a similar picture: a stored header, and grids made from the summary."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lookalike_services.core.arrays import Pixels
+from lookalike_services.core.features import FINGERPRINT as HEADER_FIELD
+from lookalike_services.core.features import SUMMARY, THUMBNAIL
+
 LUMA_SIDE = 32
 CHROMA_SIDE = 8
+FIELDS = (HEADER_FIELD, SUMMARY)
+DIGESTED_FIELDS = (*FIELDS, THUMBNAIL)
 
-FINGERPRINT = np.dtype(
+# Format 1 stored the grids after it, so only the start of the field counts.
+HEADER = np.dtype(
     [
         ("width", "<u4"),
         ("height", "<u4"),
         ("checksum", "<u4"),  # of the working pixels of a lossless file; 0 for a lossy one
         ("encoder", "<u4"),  # a checksum of a JPEG's quantization tables; 0 for other formats
         ("has_more_frames", "<u4"),  # of which the cells tell nothing
-        ("luma", "u1", LUMA_SIDE**2),  # the mean of each cell of a grid
-        ("chroma", "u1", 2 * CHROMA_SIDE**2),
     ]
 )
+FINGERPRINT = np.dtype(
+    [
+        *HEADER.descr,
+        ("luma", "u1", LUMA_SIDE**2),  # the mean of each cell of a grid
+        ("chroma", "u1", 2 * CHROMA_SIDE**2),  # Cr and Cb by turns, with grey at 128
+    ]
+)
+_TO_YCRCB = np.array(
+    [[0.299, 0.587, 0.114], [0.5, -0.4187, -0.0813], [-0.1687, -0.3313, 0.5]], np.float32
+)
+
+
+def fingerprints_of(contents: Sequence[Mapping[str, bytes]]) -> Pixels:
+    """A row of `FINGERPRINT` bytes for each content, which must have the `FIELDS`."""
+    headers = b"".join(content[HEADER_FIELD][: HEADER.itemsize] for content in contents)
+    cells = np.frombuffer(b"".join(content[SUMMARY] for content in contents), np.uint8)
+    ycrcb = cells.reshape(-1, 3).astype(np.float32) @ _TO_YCRCB.T
+    block = LUMA_SIDE // CHROMA_SIDE
+    chroma = ycrcb[:, 1:].reshape(-1, CHROMA_SIDE, block, CHROMA_SIDE, block, 2).mean(axis=(2, 4))
+    parts = (
+        np.frombuffer(headers, np.uint8).reshape(-1, HEADER.itemsize),
+        ycrcb[:, 0].round().astype(np.uint8).reshape(-1, LUMA_SIDE**2),
+        (chroma + 128).round().clip(0, 255).astype(np.uint8).reshape(-1, 2 * CHROMA_SIDE**2),
+    )
+    return np.hstack(parts)
+
+
+def pixel_digest(content: Mapping[str, bytes]) -> bytes:
+    """Equal for files that differ only in their tags.
+
+    Empty if one of the `DIGESTED_FIELDS` is missing, or they show only the first of several frames.
+    """
+    if not all(field in content for field in DIGESTED_FIELDS):
+        return b""
+    header = content[HEADER_FIELD][: HEADER.itemsize]
+    if np.frombuffer(header, HEADER)["has_more_frames"].any():
+        return b""
+    return hashlib.sha256(header + content[SUMMARY] + content[THUMBNAIL]).digest()[:12]

@@ -9,6 +9,9 @@ REQUEST_BYTES = IMAGE_BYTES + 8 * MIB
 # Below the 4 MiB that a stock client accepts.
 REPLY_BYTES = 3 * MIB
 
+# The long side of a preview. One of the greatest size still fits in a reply.
+PREVIEW_SIZES = range(256, 2_048 + 1)
+
 BATCH_ITEMS = 1_000
 BATCH_ID_BYTES = 2 * MIB
 PAGE_ITEMS = 1_000

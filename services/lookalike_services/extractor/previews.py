@@ -3,11 +3,10 @@
 import zlib
 from io import BytesIO
 
-import cv2
 import numpy as np
 from PIL import Image
 
-from lookalike_services.core.fingerprints import CHROMA_SIDE, FINGERPRINT
+from lookalike_services.core.fingerprints import HEADER
 from lookalike_services.extractor.decode.picture import SMALL_SIDE, Picture, resize
 
 THUMBNAIL_QUALITY = 65
@@ -22,17 +21,20 @@ def thumbnail(picture: Picture) -> bytes:
     return file.getvalue()
 
 
+def preview(picture: Picture, size: int) -> bytes:
+    shown = Image.fromarray(picture.rgb)
+    shown.thumbnail((size, size))
+    shown.save(file := BytesIO(), "JPEG", quality=85)
+    return file.getvalue()
+
+
 def summary(picture: Picture) -> bytes:
     """The 32x32 RGB pixels on which the learner measures colours."""
     return picture.cells.round().astype(np.uint8).tobytes()
 
 
 def fingerprint(picture: Picture) -> bytes:
-    """What tells a copy from a similar picture."""
-    ycrcb = cv2.cvtColor(picture.cells / 255, cv2.COLOR_RGB2YCrCb) * np.float32(255)
-    chroma = cv2.resize(ycrcb[..., 1:], (CHROMA_SIDE, CHROMA_SIDE), interpolation=cv2.INTER_AREA)
+    """Only its header. The grids follow from the summary."""
     checksum = zlib.crc32(picture.rgb.data) | 1 if picture.is_lossless else 0
     header = picture.width, picture.height, checksum, zlib.crc32(picture.quantization.encode())
-    # Grey lies at 127.5 here, where the least noise would tip it from one level to the next.
-    levels = ycrcb[..., 0].round().ravel(), np.floor(chroma + 1).clip(0, 255).ravel()
-    return np.array((*header, picture.has_more_frames, *levels), FINGERPRINT).tobytes()
+    return np.array((*header, picture.has_more_frames), HEADER).tobytes()

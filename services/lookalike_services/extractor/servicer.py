@@ -9,7 +9,7 @@ import grpc
 from prometheus_client import Counter
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import FACTS
+from lookalike_services.core.features import FACTS, preview_size_of
 from lookalike_services.core.registry import FEATURES, in_profile
 from lookalike_services.extractor import tasks
 from lookalike_services.extractor.versions import prepare_feature
@@ -24,6 +24,7 @@ from lookalike_services.internal.v1.extractor_pb2 import (
     PrepareRequest,
     PrepareResponse,
 )
+from lookalike_services.internal.v1.records_pb2 import Facts
 from lookalike_services.runtime.resources import usable_cores
 from lookalike_services.runtime.server import Endpoint
 from lookalike_services.runtime.settings import Settings
@@ -59,11 +60,13 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         fields = list(request.fields)
         self._check_versions(fields)
         hashes = [original.sha256 for original in request.originals]
-        contents = dict(zip(hashes, self._contents.read(hashes, fields), strict=True))
+        returned = fields if request.query else [FACTS]
+        contents = dict(zip(hashes, self._contents.read(hashes, returned), strict=True))
+        lacking = self._lacking(contents, fields, request.query)
 
         pending: dict[bytes, Future[Content]] = {}
         for original in request.originals:
-            missing = [field for field in fields if field not in contents[original.sha256]]
+            missing = lacking[original.sha256]
             if missing and original.sha256 not in pending:
                 task = partial(tasks.extract, original.data, missing, self._model_cache)
                 pending[original.sha256] = self._workers.submit(task, urgent=request.query)
@@ -78,7 +81,7 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
             if sha256 in failures:
                 return Extraction(failure=failures[sha256].failure())
             content = contents[sha256] | computed.get(sha256, {})
-            return Extraction(fields={f: content[f] for f in fields if request.query or f == FACTS})
+            return Extraction(fields={f: content[f] for f in returned})
 
         return ExtractResponse(extractions=map(extraction, hashes))
 
@@ -89,12 +92,27 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         task = partial(tasks.embed_text, request.text, request.field, self._model_cache)
         return EmbedTextResponse(vector=self._workers.submit(task, urgent=True).result())
 
+    def _lacking(
+        self, contents: Mapping[bytes, Content], fields: list[str], is_query: bool
+    ) -> dict[bytes, list[str]]:
+        if is_query:
+            return {each: [f for f in fields if f not in contents[each]] for each in contents}
+        current = [
+            sha256
+            for sha256, content in contents.items()
+            if Facts.FromString(content.get(FACTS, b"")).decoder >= tasks.DECODER
+        ]
+        missing = zip(current, self._contents.missing(current, fields), strict=True)
+        return dict.fromkeys(contents, fields) | dict(missing)
+
     def _versions(self, profile: str) -> dict[str, str]:
         return {each.name: self._version(each.name) for each in in_profile(profile)}
 
     def _check_versions(self, fields: Sequence[str]) -> None:
         for field in set(fields) - {FACTS, *tasks.PREVIEWS}:
             name, _, version = field.partition("@")
+            if preview_size_of(field):
+                continue
             if name not in FEATURES or version != self._version(name):
                 raise ServiceError(
                     Reason.MODEL_CHANGED,

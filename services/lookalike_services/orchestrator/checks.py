@@ -51,6 +51,11 @@ def check_profile(profile: str) -> None:
         raise ServiceError(Reason.UNKNOWN_PROFILE, message)
 
 
+def check_preview_size(size: int) -> None:
+    if size and size not in (sizes := limits.PREVIEW_SIZES):
+        raise invalid(f"a preview's size is from {sizes[0]} to {sizes[-1]:,} pixels, or 0 for none")
+
+
 def check_id(image_id: str) -> None:
     check_limit("bytes in an id", len(image_id.encode()), limits.ID_BYTES)
     if not image_id or "\0" in image_id:

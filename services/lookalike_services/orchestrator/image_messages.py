@@ -22,7 +22,8 @@ def bare_image(collection: CollectionRecord, image_id: str, record: ImageRecord)
         height=record.facts.height,
         format=record.facts.format,
         file=record.file if record.HasField("file") else None,
-        outdated=record.revision < collection.revision,
+        outdated=record.revision < collection.revision
+        or (bool(record.sha256) and record.preview_size != collection.preview_size),
     )
 
 

@@ -26,11 +26,16 @@ from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.runtime.server import Endpoint, repeat
 from lookalike_services.runtime.settings import Settings
 from lookalike_services.store.erasure import Eraser
+from lookalike_services.store.migration import migrate
+from lookalike_services.store.sweep import sweep_if_due
 
 
 def endpoints(settings: Settings) -> list[Endpoint]:
     backend = Backend(settings)
-    backend.store.collections.all()  # not ready until Redis answers
+    backend.store.collections.save_upgraded_records()  # so it is not ready until Redis answers
+    repeat(lambda: migrate(backend.store), 60)
+    grace, share = settings.sweep_grace_seconds, settings.sweep_share
+    repeat(lambda: sweep_if_due(backend.store, grace, share), min(grace, 3600))
     repeat(backend.store.collections.empty_trash, 60)  # finishes what a crash interrupted
     repeat(lambda: backend.store.set_aside.erase_expired(backend.store.collections.all()), 600)
     if settings.erase_seconds:

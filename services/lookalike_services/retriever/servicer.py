@@ -100,6 +100,7 @@ class Retriever(service.RetrieverServiceServicer):
                 missing={name: shard.missing(name) for name in shard.classifiers},
                 depths={name: each.leaves.ghsom.depth for name, each in shard.classifiers.items()},
                 metadata_keys=shard.metadata.keys,
+                preview_sizes=shard.preview_sizes(),
             )
 
     def _check_share(self, context: grpc.ServicerContext) -> None:

@@ -28,6 +28,7 @@ class Shard:
         ]
         self._sorted_ids: SortedList[str] = SortedList()
         self._hashes = np.zeros(0, np.uint64)
+        self._preview_sizes = np.zeros(0, np.uint16)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,6 +38,8 @@ class Shard:
         rows = self.rows.assign([entry.id for entry in entries])
         self._hashes = grown(self._hashes, len(self.rows.ids))
         self._hashes[rows] = [_short(entry.record.sha256) for entry in entries]
+        self._preview_sizes = grown(self._preview_sizes, len(self.rows.ids))
+        self._preview_sizes[rows] = [entry.record.preview_size for entry in entries]
         for row, entry in zip(rows.tolist(), entries, strict=True):
             self.metadata.set(row, metadata_of(entry.id, entry.record))
         for classifier in self.classifiers.values():
@@ -55,6 +58,11 @@ class Shard:
     def missing(self, classifier: str) -> int:
         """How many images lack its vector."""
         return len(self) - len(self.classifiers[classifier].leaves)
+
+    def preview_sizes(self) -> dict[int, int]:
+        """How many pictures have a preview of each size, 0 for none."""
+        sizes, counts = np.unique(self._preview_sizes[self._hashes != 0], return_counts=True)
+        return dict(zip(sizes.tolist(), counts.tolist(), strict=True))
 
     def incomplete(self, ids: list[str]) -> list[str]:
         """Those that lack a vector that their bytes would give."""

@@ -55,6 +55,14 @@ class Settings(BaseSettings):
     """The URL names a node of a Redis Cluster."""
     erase_seconds: int | None = Field(None, ge=1, le=86_400)
     """How often the orchestrator has Redis rewrite its append-only file without deleted data."""
+    blobs: str = Field(
+        default_factory=lambda: str(platformdirs.user_data_path("lookalike") / "blobs")
+    )
+    """Where previews and thumbnails are kept: a folder, or s3://BUCKET/PREFIX with AWS_* set."""
+    sweep_grace_seconds: float = Field(86_400, ge=1)
+    """How old a blob that nothing refers to must be before it is removed."""
+    sweep_share: float = Field(0.05, ge=0, le=1)
+    """The sweep removes nothing if more than this share of the blobs would go."""
 
     api_keys: SecretStr = SecretStr("")
     """Keys that may read and write, separated by spaces."""
@@ -101,6 +109,8 @@ class Settings(BaseSettings):
             raise ValueError(f"profile must be one of {', '.join(PROFILES)}")
         if not self.redis_url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("redis-url must start with redis://, rediss:// or unix://")
+        if "://" in self.blobs.removeprefix("s3://"):
+            raise ValueError("blobs must be a folder, or start with s3://")
         if not self.retrievers.split():
             raise ValueError("retrievers must name at least one target")
         if self.erase_seconds and self.redis_cluster:

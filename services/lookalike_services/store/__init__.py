@@ -1,6 +1,7 @@
-"""Everything that is kept in Redis, and the only code that talks to it."""
+"""Everything that is kept in Redis and the blob store, and the only code that talks to them."""
 
 from lookalike_services.runtime.settings import Settings
+from lookalike_services.store.blobs import BlobStore
 from lookalike_services.store.collections import CollectionStore
 from lookalike_services.store.concepts import ConceptStore
 from lookalike_services.store.content import ContentStore
@@ -16,7 +17,8 @@ class Store:
         self.database = Database(
             settings.redis_url.get_secret_value(), password or None, cluster=settings.redis_cluster
         )
-        self.content = ContentStore(self.database)
+        self.blobs = BlobStore(settings.blobs, self.database)
+        self.content = ContentStore(self.database, self.blobs)
         self.images = ImageStore(self.database, self.content)
         self.collections = CollectionStore(self.database, self.images)
         self.concepts = ConceptStore(self.database)

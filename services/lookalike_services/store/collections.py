@@ -9,8 +9,9 @@ from lookalike.v1.folders_pb2 import Folder
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.store.database import Database, script
+from lookalike_services.store.formats import FORMAT, upgraded
 from lookalike_services.store.images import ImageStore
-from lookalike_services.store.keys import COLLECTIONS, FORMAT, TRASH, collection_keys
+from lookalike_services.store.keys import COLLECTIONS, TRASH, collection_keys
 
 IMPORT_LEASE_SECONDS = 600
 DECLARING_LEASE_SECONDS = 20
@@ -19,8 +20,11 @@ DECLARING_LEASE_SECONDS = 20
 # Another collection that loses the name goes to the trash, and the one that gains it leaves.
 _SWAP = """
 local name, old, old_id, new, new_id = unpack(ARGV)
-if (redis.call('HGET', KEYS[1], name) or '') ~= old then return 0 end
-if new == '' then redis.call('HDEL', KEYS[1], name) else redis.call('HSET', KEYS[1], name, new) end
+local stored = redis.call('HGET', KEYS[1], name) or ''
+if stored == new then return 1 end  -- as when this is sent again after a lost reply
+if stored ~= old then return 0 end
+redis.call('HDEL', KEYS[1], name)  -- after which even a full Redis takes a write
+if new ~= '' then redis.call('HSET', KEYS[1], name, new) end
 if old ~= '' then redis.call('HSET', KEYS[2], old_id, old) end
 redis.call('HDEL', KEYS[2], new_id)
 return 1
@@ -55,9 +59,20 @@ class CollectionStore:
 
     def all(self) -> list[CollectionRecord]:
         """By name, without those of a newer format."""
-        records = map(CollectionRecord.FromString, self._database.run("HVALS", COLLECTIONS))
+        records = map(upgraded, self._database.run("HVALS", COLLECTIONS))
         readable = (record for record in records if record.format <= FORMAT)
         return sorted(readable, key=lambda record: record.name)
+
+    def all_with_trash(self) -> list[CollectionRecord]:
+        """Of any format, as they were at one moment."""
+        both = "return {redis.call('HVALS', KEYS[1]), redis.call('HVALS', KEYS[2])}"
+        named, trashed = self._database.run(*script(both, [COLLECTIONS, TRASH]))
+        return [*map(upgraded, named + trashed)]
+
+    def save_upgraded_records(self) -> None:
+        for stored in self._database.run("HVALS", COLLECTIONS):
+            if (record := CollectionRecord.FromString(stored)).format < FORMAT:
+                self._swap(record.name, lambda current: current)
 
     def create(self, collection: CollectionRecord, *, replace: bool = False) -> None:
         def take_name(old: CollectionRecord | None) -> CollectionRecord:
@@ -105,7 +120,7 @@ class CollectionStore:
             self._database.run(*script(_END_LEASE, [key], token))
 
     def empty_trash(self) -> None:
-        for collection in map(CollectionRecord.FromString, self._database.run("HVALS", TRASH)):
+        for collection in map(upgraded, self._database.run("HVALS", TRASH)):
             keys = collection_keys(collection)
             # In this order: an import leaves the trash before it gives its lease up.
             if self._database.run("EXISTS", keys.importing):
@@ -141,7 +156,7 @@ class CollectionStore:
 def _parse(stored: bytes | None) -> CollectionRecord | None:
     if not stored:
         return None
-    collection = CollectionRecord.FromString(stored)
+    collection = upgraded(stored)
     if collection.format > FORMAT:
         raise ServiceError(
             Reason.NEWER_FORMAT,

@@ -17,7 +17,9 @@ from lookalike_services.store.keys import collection_keys
 
 # Sets a concept if the one there still has the digest of the one that was read.
 _SWAP = """
-if redis.sha1hex(redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
+local stored = redis.call('HGET', KEYS[1], ARGV[1]) or ''
+if stored == ARGV[3] then return 1 end  -- as when this is sent again after a lost reply
+if redis.sha1hex(stored) ~= ARGV[2] then return 0 end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
 return 1
 """

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import Feature
+from lookalike_services.core.features import Feature, preview_field
 from lookalike_services.core.rows import key_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
 from lookalike_services.store.content import ContentStore
@@ -29,7 +29,9 @@ local images, log, head = KEYS[1], KEYS[2], KEYS[3]
 local id, old, new = ARGV[1], ARGV[2], ARGV[3]
 local previous = redis.call('GET', head) or '0-0'
 if previous == '{_CLOSED}' then return -1 end
-if (redis.call('HGET', images, id) or '') ~= old then return 0 end
+local stored = redis.call('HGET', images, id) or ''
+if stored == new then return 1 end  -- as when this is sent again after a lost reply
+if stored ~= old then return 0 end
 if new == '' then redis.call('HDEL', images, id) else redis.call('HSET', images, id, new) end
 local now = redis.call('TIME')
 local entry = string.format('%d-%d%06d', previous:match('%d+') + 1, now[1], now[2])
@@ -116,6 +118,16 @@ class ImageStore:
                 records = {each.decode(): ImageRecord.FromString(page[each]) for each in page}
                 if records:
                     yield self._with_content(collection, records, fields)
+
+    def previews(self, entries: Sequence[Entry]) -> list[bytes | None]:
+        """Each image's own, whatever its size. Another collection's never stands in for it."""
+        found: dict[int, bytes | None] = {}
+        for size in {entry.record.preview_size for entry in entries} - {0}:
+            places = [at for at, entry in enumerate(entries) if entry.record.preview_size == size]
+            field = preview_field(size)
+            contents = self._content.read([entries[at].record.sha256 for at in places], [field])
+            found |= {at: content.get(field) for at, content in zip(places, contents, strict=True)}
+        return [found.get(at) for at in range(len(entries))]
 
     def sample(self, collection: CollectionRecord, size: int) -> list[str]:
         """The ids with the lowest keys: as good as random, and the same for the same ids."""

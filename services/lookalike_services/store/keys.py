@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 
-# Raise this, with a migration, whenever stored data changes its meaning.
-FORMAT = 1
-
 COLLECTIONS = "lookalike:{collections}"  # name -> CollectionRecord
 TRASH = "lookalike:{collections}:trash"  # id -> CollectionRecord, deleted or not yet imported
+FIELD_LISTS = "lookalike:field_lists"  # digest -> the fields that a claim needs
+BLOB_FOLDER = "lookalike:blob_folder"  # the name of this store's folder in the blob store
+SWEEPING = "lookalike:sweeping"  # a lease
 
 
 class PartitionKeys(NamedTuple):
@@ -22,7 +22,7 @@ class PartitionKeys(NamedTuple):
 
 
 class ContentKeys(NamedTuple):
-    fields: str  # NAME@VERSION -> bytes
+    fields: str  # NAME@VERSION -> bytes, or blob:NAME@VERSION -> the end of a blob's name
     claims: str  # a set, with one member for each ImageRecord that uses the content
 
 

@@ -101,7 +101,7 @@ def _is_kept(entry: SetAsideRecord) -> bool:
 
 
 def _clues(entry: SetAsideRecord) -> list[str]:
-    digests = entry.appearance.sha256, entry.appearance.pixel_digest
+    digests = entry.appearance.sha256, entry.appearance.facts.pixel_digest
     return [_id_clue(entry.id), *(_clue(each) for each in digests if each)]
 
 

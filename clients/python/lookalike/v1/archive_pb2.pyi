@@ -76,12 +76,15 @@ class ArchiveEntry(_message.Message):
         SUPPLIED_FIELD_NUMBER: _builtins.int
         IMAGE_COUNT_FIELD_NUMBER: _builtins.int
         FORMER_KEYS_FIELD_NUMBER: _builtins.int
+        PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
         format: _builtins.int
-        """Now 1. A newer one is refused with NEWER_FORMAT."""
+        """Now 2. A newer one is refused with NEWER_FORMAT."""
         name: _builtins.str
         profile: _builtins.str
         image_count: _builtins.int
         """When the export began, for showing progress."""
+        preview_size: _builtins.int
+        """0 keeps no previews. Format 1 had none, and gets the default."""
         @_builtins.property
         def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
             """Each built-in classifier's feature version."""
@@ -104,10 +107,11 @@ class ArchiveEntry(_message.Message):
             supplied: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
             image_count: _builtins.int | None = ...,
             former_keys: _abc.Iterable[_builtins.str] | None = ...,
+            preview_size: _builtins.int | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "former_keys", b"former_keys", "image_count", b"image_count", "name", b"name", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "former_keys", b"former_keys", "image_count", b"image_count", "name", b"name", "preview_size", b"preview_size", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

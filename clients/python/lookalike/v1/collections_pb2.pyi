@@ -26,10 +26,13 @@ class Collection(_message.Message):
     PROFILE_FIELD_NUMBER: _builtins.int
     IMAGE_COUNT_FIELD_NUMBER: _builtins.int
     CLASSIFIERS_FIELD_NUMBER: _builtins.int
+    PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     profile: _builtins.str
     """"classic", "visual", "text", or "vectors" for supplied vectors alone."""
     image_count: _builtins.int
+    preview_size: _builtins.int
+    """The long side of its previews, in pixels. 0 keeps none."""
     @_builtins.property
     def classifiers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Classifier]: ...
     def __init__(
@@ -39,10 +42,11 @@ class Collection(_message.Message):
         profile: _builtins.str | None = ...,
         image_count: _builtins.int | None = ...,
         classifiers: _abc.Iterable[Global___Classifier] | None = ...,
+        preview_size: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifiers", b"classifiers", "image_count", b"image_count", "name", b"name", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifiers", b"classifiers", "image_count", b"image_count", "name", b"name", "preview_size", b"preview_size", "profile", b"profile"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -85,24 +89,30 @@ class CreateCollectionRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     PROFILE_FIELD_NUMBER: _builtins.int
     EXIST_OK_FIELD_NUMBER: _builtins.int
+    PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Any text of 1 to 200 bytes without control characters."""
     profile: _builtins.str
     """Default: the server's, which is "visual" unless it was started otherwise."""
     exist_ok: _builtins.bool
     """Return the collection of this name, whatever its profile, if there is one."""
+    preview_size: _builtins.int
+    """From 256 to 2,048, or 0 to keep no previews. Default 1,024."""
     def __init__(
         self,
         *,
         name: _builtins.str | None = ...,
         profile: _builtins.str | None = ...,
         exist_ok: _builtins.bool | None = ...,
+        preview_size: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_preview_size", b"_preview_size", "preview_size", b"preview_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exist_ok", b"exist_ok", "name", b"name", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_preview_size", b"_preview_size", "exist_ok", b"exist_ok", "name", b"name", "preview_size", b"preview_size", "profile", b"profile"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__preview_size: _TypeAlias = _typing.Literal["preview_size"]  # noqa: Y015
+    _WhichOneofArgType__preview_size: _TypeAlias = _typing.Literal["_preview_size", b"_preview_size"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__preview_size) -> _WhichOneofReturnType__preview_size | None: ...
 
 Global___CreateCollectionRequest: _TypeAlias = CreateCollectionRequest  # noqa: Y015
 
@@ -218,19 +228,26 @@ class UpdateCollectionRequest(_message.Message):
 
     COLLECTION_FIELD_NUMBER: _builtins.int
     PROFILE_FIELD_NUMBER: _builtins.int
+    PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     profile: _builtins.str
+    """If empty, the profile stays."""
+    preview_size: _builtins.int
+    """As when creating. Images keep the preview that they have until they are added again."""
     def __init__(
         self,
         *,
         collection: _builtins.str | None = ...,
         profile: _builtins.str | None = ...,
+        preview_size: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_preview_size", b"_preview_size", "preview_size", b"preview_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_preview_size", b"_preview_size", "collection", b"collection", "preview_size", b"preview_size", "profile", b"profile"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__preview_size: _TypeAlias = _typing.Literal["preview_size"]  # noqa: Y015
+    _WhichOneofArgType__preview_size: _TypeAlias = _typing.Literal["_preview_size", b"_preview_size"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__preview_size) -> _WhichOneofReturnType__preview_size | None: ...
 
 Global___UpdateCollectionRequest: _TypeAlias = UpdateCollectionRequest  # noqa: Y015
 
@@ -353,15 +370,18 @@ class GetStatusResponse(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     CLASSIFIERS_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
+    AWAITING_PREVIEW_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     default_profile: _builtins.str
     read_only: _builtins.bool
     """The key of this call may not write."""
     generation: _builtins.int
     """Counts the times that the maps were trained. At 0, search is exact."""
+    awaiting_preview: _builtins.int
+    """Images that get a preview of the collection's size when their files are sent again."""
     @_builtins.property
     def services(self) -> _containers.RepeatedCompositeFieldContainer[Global___ServiceStatus]:
-        """Redis, the extractor, the learner and each retriever shard."""
+        """Redis, the blob store, the extractor, the learner and each retriever shard."""
 
     @_builtins.property
     def collection(self) -> Global___Collection:
@@ -379,10 +399,11 @@ class GetStatusResponse(_message.Message):
         collection: Global___Collection | None = ...,
         classifiers: _abc.Iterable[Global___ClassifierStatus] | None = ...,
         generation: _builtins.int | None = ...,
+        awaiting_preview: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifiers", b"classifiers", "collection", b"collection", "default_profile", b"default_profile", "generation", b"generation", "read_only", b"read_only", "services", b"services", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaiting_preview", b"awaiting_preview", "classifiers", b"classifiers", "collection", b"collection", "default_profile", b"default_profile", "generation", b"generation", "read_only", b"read_only", "services", b"services", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -69,8 +69,8 @@ class Image(_message.Message):
     raw_path: _builtins.bytes
     """The path's exact bytes, only where they are not UTF-8."""
     outdated: _builtins.bool
-    """Add it again: the collection's profile has changed since or, as lists
-    show, a failover of Redis has lost its features.
+    """Add it again: it lacks a preview of the collection's size or, as lists
+    show, a feature.
     """
     @_builtins.property
     def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]:
@@ -878,6 +878,51 @@ class RestoreSetAsideResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RestoreSetAsideResponse: _TypeAlias = RestoreSetAsideResponse  # noqa: Y015
+
+@_typing.final
+class GetPreviewRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    id: _builtins.str
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str | None = ...,
+        id: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPreviewRequest: _TypeAlias = GetPreviewRequest  # noqa: Y015
+
+@_typing.final
+class GetPreviewResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JPEG_FIELD_NUMBER: _builtins.int
+    IS_THUMBNAIL_FIELD_NUMBER: _builtins.int
+    jpeg: _builtins.bytes
+    is_thumbnail: _builtins.bool
+    """The image has no preview until its file is sent again, so this is its thumbnail."""
+    def __init__(
+        self,
+        *,
+        jpeg: _builtins.bytes | None = ...,
+        is_thumbnail: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_thumbnail", b"is_thumbnail", "jpeg", b"jpeg"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPreviewResponse: _TypeAlias = GetPreviewResponse  # noqa: Y015
 
 @_typing.final
 class GetThumbnailRequest(_message.Message):

@@ -89,6 +89,11 @@ class ImageServiceStub(object):
                 request_serializer=lookalike_dot_v1_dot_images__pb2.GetThumbnailRequest.SerializeToString,
                 response_deserializer=lookalike_dot_v1_dot_images__pb2.GetThumbnailResponse.FromString,
                 _registered_method=True)
+        self.GetPreview = channel.unary_unary(
+                '/lookalike.v1.ImageService/GetPreview',
+                request_serializer=lookalike_dot_v1_dot_images__pb2.GetPreviewRequest.SerializeToString,
+                response_deserializer=lookalike_dot_v1_dot_images__pb2.GetPreviewResponse.FromString,
+                _registered_method=True)
 
 
 class ImageServiceServicer(object):
@@ -170,6 +175,14 @@ class ImageServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetPreview(self, request, context):
+        """Returns a JPEG of at most the collection's `preview_size`: upright, in sRGB
+        and without EXIF. Fails with NO_PREVIEW if the collection keeps none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ImageServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -222,6 +235,11 @@ def add_ImageServiceServicer_to_server(servicer, server):
                     servicer.GetThumbnail,
                     request_deserializer=lookalike_dot_v1_dot_images__pb2.GetThumbnailRequest.FromString,
                     response_serializer=lookalike_dot_v1_dot_images__pb2.GetThumbnailResponse.SerializeToString,
+            ),
+            'GetPreview': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPreview,
+                    request_deserializer=lookalike_dot_v1_dot_images__pb2.GetPreviewRequest.FromString,
+                    response_serializer=lookalike_dot_v1_dot_images__pb2.GetPreviewResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -499,6 +517,33 @@ class ImageService(object):
             '/lookalike.v1.ImageService/GetThumbnail',
             lookalike_dot_v1_dot_images__pb2.GetThumbnailRequest.SerializeToString,
             lookalike_dot_v1_dot_images__pb2.GetThumbnailResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPreview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.ImageService/GetPreview',
+            lookalike_dot_v1_dot_images__pb2.GetPreviewRequest.SerializeToString,
+            lookalike_dot_v1_dot_images__pb2.GetPreviewResponse.FromString,
             options,
             channel_credentials,
             insecure,

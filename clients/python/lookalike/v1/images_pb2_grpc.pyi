@@ -60,6 +60,10 @@ class ImageServiceStub:
     """Gives something that was set aside to an image, whatever that shows."""
     GetThumbnail: _grpc.UnaryUnaryMultiCallable[_images_pb2.GetThumbnailRequest, _images_pb2.GetThumbnailResponse]
     """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
+    GetPreview: _grpc.UnaryUnaryMultiCallable[_images_pb2.GetPreviewRequest, _images_pb2.GetPreviewResponse]
+    """Returns a JPEG of at most the collection's `preview_size`: upright, in sRGB
+    and without EXIF. Fails with NO_PREVIEW if the collection keeps none.
+    """
 
 @_typing.type_check_only
 class ImageServiceAsyncStub(ImageServiceStub):
@@ -93,6 +97,10 @@ class ImageServiceAsyncStub(ImageServiceStub):
     """Gives something that was set aside to an image, whatever that shows."""
     GetThumbnail: _aio.UnaryUnaryMultiCallable[_images_pb2.GetThumbnailRequest, _images_pb2.GetThumbnailResponse]  # type: ignore[assignment]
     """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
+    GetPreview: _aio.UnaryUnaryMultiCallable[_images_pb2.GetPreviewRequest, _images_pb2.GetPreviewResponse]  # type: ignore[assignment]
+    """Returns a JPEG of at most the collection's `preview_size`: upright, in sRGB
+    and without EXIF. Fails with NO_PREVIEW if the collection keeps none.
+    """
 
 class ImageServiceServicer(metaclass=_abc_1.ABCMeta):
     """Adds, reads and deletes images. Once a write has returned, it is durable and
@@ -183,5 +191,15 @@ class ImageServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_images_pb2.GetThumbnailResponse, _abc.Awaitable[_images_pb2.GetThumbnailResponse]]:
         """Returns a JPEG of at most 256 pixels a side. Originals are not stored."""
+
+    @_abc_1.abstractmethod
+    def GetPreview(
+        self,
+        request: _images_pb2.GetPreviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_images_pb2.GetPreviewResponse, _abc.Awaitable[_images_pb2.GetPreviewResponse]]:
+        """Returns a JPEG of at most the collection's `preview_size`: upright, in sRGB
+        and without EXIF. Fails with NO_PREVIEW if the collection keeps none.
+        """
 
 def add_ImageServiceServicer_to_server(servicer: ImageServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

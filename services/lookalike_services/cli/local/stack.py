@@ -19,7 +19,17 @@ from lookalike_services.runtime.settings import Settings
 
 INTERNAL_ROLES = ("extractor", "retriever", "learner")
 # The other settings describe a cluster, and would only break a local stack.
-USER_SETTINGS = {"profile", "partitions", "models", "cache_dir", "workers", "log_level"}
+USER_SETTINGS = {
+    "blobs",
+    "profile",
+    "partitions",
+    "models",
+    "cache_dir",
+    "workers",
+    "log_level",
+    "sweep_grace_seconds",
+    "sweep_share",
+}
 ERASE_SECONDS = 600
 WATCH_SECONDS = 0.25
 
@@ -43,6 +53,8 @@ def running_stack(
         storage = Storage(settings, data / "redis", lock, supervisor, report)
         storage.open(repair=repair)
         cleanup.callback(storage.close)
+        if "blobs" not in settings.model_fields_set:
+            settings.blobs = str(data / "blobs")
         services = _services(settings, supervisor.sockets, storage.url, ports, keys)
         cleanup.callback(supervisor.stop, services)
         supervisor.start(services)

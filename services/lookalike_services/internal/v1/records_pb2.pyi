@@ -79,6 +79,8 @@ class CollectionRecord(_message.Message):
     SUPPLIED_FIELD_NUMBER: _builtins.int
     SETTLED_GENERATION_FIELD_NUMBER: _builtins.int
     SUPPLIED_REVISION_FIELD_NUMBER: _builtins.int
+    PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
+    IS_MIGRATING_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the stored format."""
     id: _builtins.str
@@ -92,6 +94,10 @@ class CollectionRecord(_message.Message):
     """A caller has waited for this generation, so no replica may answer from an older one."""
     supplied_revision: _builtins.int
     """Counts the changes to `supplied`."""
+    preview_size: _builtins.int
+    """The long side of the previews that new images get, in pixels. 0 keeps none."""
+    is_migrating: _builtins.bool
+    """Redis may still hold thumbnails of format 1."""
     @_builtins.property
     def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Each built-in classifier's feature version."""
@@ -113,10 +119,12 @@ class CollectionRecord(_message.Message):
         supplied: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         settled_generation: _builtins.int | None = ...,
         supplied_revision: _builtins.int | None = ...,
+        preview_size: _builtins.int | None = ...,
+        is_migrating: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "id", b"id", "name", b"name", "partitions", b"partitions", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "supplied_revision", b"supplied_revision", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "id", b"id", "is_migrating", b"is_migrating", "name", b"name", "partitions", b"partitions", "preview_size", b"preview_size", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "supplied_revision", b"supplied_revision", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -176,15 +184,15 @@ class ImageRecord(_message.Message):
     VECTORS_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
-    PIXEL_DIGEST_FIELD_NUMBER: _builtins.int
+    PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
     sha256: _builtins.bytes
     """Empty for an entry of vectors alone."""
     claim: _builtins.bytes
     """This record's claim on the content. No other record has the same."""
     revision: _builtins.int
     """The collection's revision when its features were extracted."""
-    pixel_digest: _builtins.bytes
-    """Equal for files that differ only in their tags. Empty where that is not known."""
+    preview_size: _builtins.int
+    """The collection's when its preview was made. 0 if it has none."""
     @_builtins.property
     def facts(self) -> Global___Facts: ...
     @_builtins.property
@@ -205,11 +213,11 @@ class ImageRecord(_message.Message):
         vectors: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         file: _images_pb2.File | None = ...,
         revision: _builtins.int | None = ...,
-        pixel_digest: _builtins.bytes | None = ...,
+        preview_size: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "file", b"file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "pixel_digest", b"pixel_digest", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "preview_size", b"preview_size", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -265,11 +273,9 @@ class Appearance(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SHA256_FIELD_NUMBER: _builtins.int
-    PIXEL_DIGEST_FIELD_NUMBER: _builtins.int
     FACTS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     sha256: _builtins.bytes
-    pixel_digest: _builtins.bytes
     summary: _builtins.bytes
     """32x32 RGB pixels."""
     @_builtins.property
@@ -278,13 +284,12 @@ class Appearance(_message.Message):
         self,
         *,
         sha256: _builtins.bytes | None = ...,
-        pixel_digest: _builtins.bytes | None = ...,
         facts: Global___Facts | None = ...,
         summary: _builtins.bytes | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "pixel_digest", b"pixel_digest", "sha256", b"sha256", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "sha256", b"sha256", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -396,11 +401,19 @@ class Facts(_message.Message):
     HEIGHT_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     TAKEN_FIELD_NUMBER: _builtins.int
+    PIXEL_DIGEST_FIELD_NUMBER: _builtins.int
+    DECODER_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     width: _builtins.int
     height: _builtins.int
     format: _builtins.str
     taken: _builtins.str
+    pixel_digest: _builtins.bytes
+    """Equal for files that differ only in their tags. Empty where that is not known."""
+    decoder: _builtins.int
+    """Counts the changes to decoding. Content from an earlier decoder is made again
+    when its original is next sent.
+    """
     def __init__(
         self,
         *,
@@ -409,10 +422,12 @@ class Facts(_message.Message):
         height: _builtins.int | None = ...,
         format: _builtins.str | None = ...,
         taken: _builtins.str | None = ...,
+        pixel_digest: _builtins.bytes | None = ...,
+        decoder: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "height", b"height", "size", b"size", "taken", b"taken", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoder", b"decoder", "format", b"format", "height", b"height", "pixel_digest", b"pixel_digest", "size", b"size", "taken", b"taken", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

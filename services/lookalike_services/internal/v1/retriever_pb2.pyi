@@ -556,10 +556,31 @@ class InspectResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class PreviewSizesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.int | None = ...,
+            value: _builtins.int | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     GENERATION_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
     DEPTHS_FIELD_NUMBER: _builtins.int
     METADATA_KEYS_FIELD_NUMBER: _builtins.int
+    PREVIEW_SIZES_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     @_builtins.property
     def missing(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
@@ -569,6 +590,10 @@ class InspectResponse(_message.Message):
     def depths(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
     @_builtins.property
     def metadata_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def preview_sizes(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+        """How many pictures have a preview of each size, 0 for none."""
+
     def __init__(
         self,
         *,
@@ -576,10 +601,11 @@ class InspectResponse(_message.Message):
         missing: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         depths: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         metadata_keys: _abc.Iterable[_builtins.str] | None = ...,
+        preview_sizes: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depths", b"depths", "generation", b"generation", "metadata_keys", b"metadata_keys", "missing", b"missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depths", b"depths", "generation", b"generation", "metadata_keys", b"metadata_keys", "missing", b"missing", "preview_sizes", b"preview_sizes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,7 +1,7 @@
 """The public ArchiveService."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import batched, chain
 
 import grpc
 
@@ -9,8 +9,8 @@ from lookalike.v1 import archive_pb2 as messages
 from lookalike.v1.archive_pb2 import ArchiveEntry
 from lookalike.v1.archive_pb2_grpc import ArchiveServiceServicer
 from lookalike_services.core import limits
-from lookalike_services.core.features import all_fields
-from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
+from lookalike_services.core.features import fields_of, preview_field
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, ImageRecord
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.image_messages import bare_image
 from lookalike_services.orchestrator.ingest.archive_import import (
@@ -20,6 +20,10 @@ from lookalike_services.orchestrator.ingest.archive_import import (
 )
 from lookalike_services.orchestrator.ingest.supplied import fitting_vectors
 from lookalike_services.orchestrator.paging import in_replies
+from lookalike_services.store.images import Entry
+
+# Whose previews are held in memory at once.
+EXPORT_BATCH = 64
 
 
 class Archives(ArchiveServiceServicer):
@@ -68,14 +72,13 @@ class Archives(ArchiveServiceServicer):
             versions=collection.versions,
             supplied=collection.supplied,
             image_count=store.images.count(collection),
+            preview_size=collection.preview_size,
             former_keys=sorted(store.images.former_keys(collection)),
         )
         yield ArchiveEntry(header=header)
         for folder in store.collections.folders(collection).values():
             yield ArchiveEntry(folder=folder)
-        for image_id, record, content in chain.from_iterable(
-            store.images.scan(collection, all_fields(collection))
-        ):
+        for image_id, record, content in self._with_content(collection):
             picture = ArchiveEntry.Picture(
                 image=bare_image(collection, image_id, record),
                 metadata=record.metadata,
@@ -91,3 +94,14 @@ class Archives(ArchiveServiceServicer):
                 yield ArchiveEntry(concept=piece)
         for entry in store.set_aside.scan(collection):
             yield ArchiveEntry(set_aside=entry.SerializeToString())
+
+    def _with_content(self, collection: CollectionRecord) -> Iterator[Entry]:
+        images = self._store.images
+        every = chain.from_iterable(images.scan(collection, []))
+        for some in batched(every, EXPORT_BATCH, strict=False):
+            fields = fields_of(collection, ImageRecord())
+            entries = images.entries(collection, [entry.id for entry in some], fields)
+            for entry, preview in zip(entries, images.previews(entries), strict=True):
+                if preview:
+                    entry.content[preview_field(entry.record.preview_size)] = preview
+                yield entry

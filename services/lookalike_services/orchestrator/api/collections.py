@@ -9,13 +9,18 @@ import grpc
 from lookalike.v1 import collections_pb2 as messages
 from lookalike.v1.collections_pb2_grpc import CollectionServiceServicer
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import features_of
+from lookalike_services.core.features import DEFAULT_PREVIEW_SIZE, features_of
 from lookalike_services.core.registry import PROFILES
 from lookalike_services.internal.v1.extractor_pb2 import PrepareRequest
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2 import InspectRequest
 from lookalike_services.orchestrator.backend import Backend
-from lookalike_services.orchestrator.checks import check_name, check_profile, invalid
+from lookalike_services.orchestrator.checks import (
+    check_name,
+    check_preview_size,
+    check_profile,
+    invalid,
+)
 from lookalike_services.orchestrator.paging import page_size
 from lookalike_services.runtime.calls import current_call
 from lookalike_services.runtime.peers import Peer
@@ -35,9 +40,12 @@ class Collections(CollectionServiceServicer):
         check_name("collection", request.name)
         profile = request.profile or self._backend.settings.profile
         check_profile(profile)
+        check_preview_size(request.preview_size)
         if not (request.exist_ok and self._store.collections.find(request.name)):
             collection = new_collection(request.name, profile, self._backend.settings.partitions)
             collection.versions.update(self._versions(profile))
+            is_chosen = request.HasField("preview_size")
+            collection.preview_size = request.preview_size if is_chosen else DEFAULT_PREVIEW_SIZE
             try:
                 self._store.collections.create(collection)
             except ServiceError as error:
@@ -65,8 +73,15 @@ class Collections(CollectionServiceServicer):
     def UpdateCollection(
         self, request: messages.UpdateCollectionRequest, context: grpc.ServicerContext
     ) -> messages.UpdateCollectionResponse:
-        check_profile(request.profile)
         collection = self._store.collections.get(request.collection)
+        if request.HasField("preview_size"):
+            check_preview_size(request.preview_size)
+            collection = self._store.collections.update(
+                collection, lambda record: setattr(record, "preview_size", request.preview_size)
+            )
+            if not request.profile:
+                return messages.UpdateCollectionResponse(collection=self._describe(collection))
+        check_profile(request.profile)
         versions = self._versions(request.profile)
 
         def move(record: CollectionRecord) -> None:
@@ -114,10 +129,18 @@ class Collections(CollectionServiceServicer):
             collection = self._store.collections.get(request.collection)
             shards = backend.retrievers.inspect(InspectRequest(collection=collection))
             status.collection.CopyFrom(self._describe(collection))
+            status.awaiting_preview = sum(
+                count
+                for shard in shards
+                for size, count in shard.preview_sizes.items()
+                if size != collection.preview_size
+            )
             status.generation = shards[0].generation
             for name in features_of(collection):
                 missing = sum(shard.missing[name] for shard in shards)
                 status.classifiers.add(name=name, missing=missing, layers=shards[0].depths[name])
+        # Last, since a collection can be described without it.
+        status.services.add(name="blobs", ready=self._store.blobs.is_ready())
         return status
 
     def _versions(self, profile: str) -> Mapping[str, str]:
@@ -128,6 +151,7 @@ class Collections(CollectionServiceServicer):
         return messages.Collection(
             name=collection.name,
             profile=collection.profile,
+            preview_size=collection.preview_size,
             image_count=self._store.images.count(collection),
             classifiers=[
                 messages.Classifier(name=name, group=group, dimensions=size, supplied=not field)

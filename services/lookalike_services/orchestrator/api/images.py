@@ -8,7 +8,7 @@ from lookalike.v1 import images_pb2 as messages
 from lookalike.v1.images_pb2_grpc import ImageServiceServicer
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.features import THUMBNAIL
-from lookalike_services.internal.v1.records_pb2 import SetAsideRecord
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, SetAsideRecord
 from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import unknown_image
@@ -17,6 +17,7 @@ from lookalike_services.orchestrator.ingest.annotations import AnnotationKeeper
 from lookalike_services.orchestrator.ingest.batch import Batch
 from lookalike_services.orchestrator.paging import offset_of, page_size
 from lookalike_services.runtime.server import THREADS
+from lookalike_services.store.images import Entry
 
 # So many fit in one reply, even with the most metadata and the longest ids.
 SET_ASIDE_PAGE = 64
@@ -114,12 +115,35 @@ class Images(ImageServiceServicer):
         self, request: messages.GetThumbnailRequest, context: grpc.ServicerContext
     ) -> messages.GetThumbnailResponse:
         collection = self._store.collections.get(request.collection)
-        ids = self._store.images.resolve(collection, [request.id])
-        if not (entries := self._store.images.entries(collection, ids, [THUMBNAIL])):
-            raise unknown_image(collection, request.id)
-        if THUMBNAIL not in entries[0].content:
-            raise ServiceError(Reason.IMAGE_NOT_FOUND, f"{request.id!r} has vectors but no picture")
-        return messages.GetThumbnailResponse(jpeg=entries[0].content[THUMBNAIL])
+        return messages.GetThumbnailResponse(jpeg=self._thumbnail(collection, request.id))
+
+    def GetPreview(
+        self, request: messages.GetPreviewRequest, context: grpc.ServicerContext
+    ) -> messages.GetPreviewResponse:
+        collection = self._store.collections.get(request.collection)
+        entry = self._picture(collection, request.id, [])
+        if not collection.preview_size:
+            message = f"the collection {collection.name!r} keeps no previews: its preview size is 0"
+            raise ServiceError(Reason.NO_PREVIEW, message)
+        [jpeg] = self._store.images.previews([entry])
+        if jpeg:
+            return messages.GetPreviewResponse(jpeg=jpeg)
+        thumbnail = self._thumbnail(collection, request.id)
+        return messages.GetPreviewResponse(jpeg=thumbnail, is_thumbnail=True)
+
+    def _thumbnail(self, collection: CollectionRecord, image_id: str) -> bytes:
+        if not (jpeg := self._picture(collection, image_id, [THUMBNAIL]).content.get(THUMBNAIL)):
+            message = f"the picture of {image_id!r} is lost; add it again, or restore the blobs"
+            raise ServiceError(Reason.IMAGE_NOT_FOUND, message)
+        return jpeg
+
+    def _picture(self, collection: CollectionRecord, image_id: str, fields: list[str]) -> Entry:
+        ids = self._store.images.resolve(collection, [image_id])
+        if not (entries := self._store.images.entries(collection, ids, fields)):
+            raise unknown_image(collection, image_id)
+        if not entries[0].record.sha256:
+            raise ServiceError(Reason.IMAGE_NOT_FOUND, f"{image_id!r} has vectors but no picture")
+        return entries[0]
 
 
 def _described(entry: SetAsideRecord) -> messages.SetAside:

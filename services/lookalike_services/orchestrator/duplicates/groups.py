@@ -9,7 +9,8 @@ import numpy as np
 from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.search_pb2 import VOTING_PLAIN, Duplicate, Example, SearchRequest
 from lookalike_services.core.arrays import Pixels
-from lookalike_services.core.features import FACTS, FINGERPRINT
+from lookalike_services.core.features import FACTS
+from lookalike_services.core.fingerprints import FIELDS, fingerprints_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group_copies
@@ -34,11 +35,12 @@ def groups_of_copies(
     by_hash: defaultdict[bytes, dict[tuple[int, str], bytes]] = defaultdict(dict)
     fingerprints: dict[bytes, bytes] = {}
     for source, collection in enumerate(collections):
-        for image_id, record, content in _with_fingerprints(
-            store.images.scan(collection, [FINGERPRINT])
-        ):
-            by_hash[record.sha256][source, image_id] = record.SerializeToString()
-            fingerprints[record.sha256] = content[FINGERPRINT]
+        for batch in store.images.scan(collection, FIELDS):
+            entries = list(_with_fingerprints([batch]))
+            made = fingerprints_of([entry.content for entry in entries])
+            for (image_id, record, _), fingerprint in zip(entries, made, strict=True):
+                by_hash[record.sha256][source, image_id] = record.SerializeToString()
+                fingerprints[record.sha256] = fingerprint.tobytes()
 
     hashes = sorted(fingerprints)
     alike = group_copies(_stacked([fingerprints[each] for each in hashes])) if hashes else []
@@ -62,14 +64,14 @@ def groups_of_copies(
 def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes) -> list[Duplicate]:
     """Looks among the image's nearest neighbours, and everywhere if many of those are copies."""
     store, original = backend.store, original_of(data)
-    [content] = backend.read_outside([original], [FACTS, FINGERPRINT])
+    [content] = backend.read_outside([original], [FACTS, *FIELDS])
 
     def copies_among(batches: Iterable[list[Entry]]) -> list[Member]:
         entries = list(_with_fingerprints(batches))
         if not entries:
             return []
-        others = _stacked([entry.content[FINGERPRINT] for entry in entries])
-        verdicts = are_copies(_stacked([content[FINGERPRINT]])[0], others)
+        others = fingerprints_of([entry.content for entry in entries])
+        verdicts = are_copies(fingerprints_of([content])[0], others)
         return [
             Member(collection, entry.id, entry.record)
             for entry, is_copy in zip(entries, verdicts, strict=True)
@@ -81,9 +83,9 @@ def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes)
         request = SearchRequest(like=[Example(data=data)], vote=VOTING_PLAIN)
         [nearest] = search(backend, collection, [request], [POOL])
         ids = [ranked.id for ranked in nearest.images]
-        found = copies_among([store.images.entries(collection, ids, [FINGERPRINT])])
+        found = copies_among([store.images.entries(collection, ids, FIELDS)])
     if found is None or len(found) > POOL // 4:
-        batches = store.images.scan(collection, [FINGERPRINT])
+        batches = store.images.scan(collection, FIELDS)
         found = [member for batch in batches for member in copies_among([batch])]
     checked = ImageRecord(sha256=original.sha256, facts=Facts.FromString(content[FACTS]))
     folders = {collection.id: store.collections.folders(collection)}
@@ -91,7 +93,7 @@ def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes)
 
 
 def _with_fingerprints(batches: Iterable[list[Entry]]) -> Iterator[Entry]:
-    return (entry for batch in batches for entry in batch if FINGERPRINT in entry.content)
+    return (entry for batch in batches for entry in batch if len(entry.content) == len(FIELDS))
 
 
 def _stacked(fingerprints: list[bytes]) -> Pixels:

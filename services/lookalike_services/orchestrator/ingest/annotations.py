@@ -58,7 +58,7 @@ class AnnotationKeeper:
             image_id: record
             for batch in self._store.images.scan(self._collection, [])
             for image_id, record, _ in batch
-            if not digests.isdisjoint((record.sha256, record.pixel_digest))
+            if not digests.isdisjoint((record.sha256, record.facts.pixel_digest))
             if image_id not in leaving
         }
         while matches := self._match(entries, copies):
@@ -157,7 +157,10 @@ class AnnotationKeeper:
                 images.keys() - matches, key=lambda k: (len(images[k].metadata), k)
             ):
                 record, name = images[image_id], name_of(image_id)
-                for entry in (*waiting[record.sha256, name], *waiting[record.pixel_digest, name]):
+                for entry in (
+                    *waiting[record.sha256, name],
+                    *waiting[record.facts.pixel_digest, name],
+                ):
                     if entry.key not in taken and _fits(entry, record):
                         matches[image_id] = entry
                         taken.add(entry.key)

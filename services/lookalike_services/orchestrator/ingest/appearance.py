@@ -1,52 +1,42 @@
 """Recognises a picture after its file has been renamed, tagged or edited."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from lookalike_services.core import fingerprints
-from lookalike_services.core.features import FINGERPRINT, SUMMARY, THUMBNAIL
+from lookalike_services.core.features import SUMMARY
+from lookalike_services.core.fingerprints import DIGESTED_FIELDS, pixel_digest
 from lookalike_services.internal.v1.records_pb2 import Appearance, ImageRecord
 from lookalike_services.orchestrator.ingest.edits import SIDE, is_edit
 from lookalike_services.store.content import ContentStore
 
 SUMMARY_BYTES = SIDE * SIDE * 3
-_FIELDS = (FINGERPRINT, SUMMARY, THUMBNAIL)
-
-
-def pixel_digest(content: Mapping[str, bytes]) -> bytes:
-    """Empty if content is missing, or shows only the first of several frames."""
-    if not all(field in content for field in _FIELDS):
-        return b""
-    if np.frombuffer(content[FINGERPRINT], fingerprints.FINGERPRINT)["has_more_frames"].any():
-        return b""
-    return hashlib.sha256(b"".join(content[field] for field in _FIELDS)).digest()[:12]
 
 
 def appearances_of(store: ContentStore, records: Sequence[ImageRecord]) -> list[Appearance]:
-    contents = store.read([record.sha256 for record in records], _FIELDS)
-    return [
-        Appearance(
-            sha256=record.sha256,
-            pixel_digest=pixel_digest(content),
-            facts=record.facts,
-            summary=content.get(SUMMARY),
-        )
-        for record, content in zip(records, contents, strict=True)
+    summaries = store.read([record.sha256 for record in records], [SUMMARY])
+    appearances = [
+        Appearance(sha256=record.sha256, facts=record.facts, summary=content.get(SUMMARY))
+        for record, content in zip(records, summaries, strict=True)
     ]
+    # Format 1 stored no digest.
+    older = [each for each in appearances if not (each.facts.decoder or each.facts.pixel_digest)]
+    contents = store.read([each.sha256 for each in older], DIGESTED_FIELDS)
+    for appearance, content in zip(older, contents, strict=True):
+        appearance.facts.pixel_digest = pixel_digest(content)
+    return appearances
 
 
 def digests_of(picture: Appearance | ImageRecord) -> set[bytes]:
     """Two files that share one of these differ at most in their tags."""
-    return {picture.sha256, picture.pixel_digest} - {b""}
+    return {picture.sha256, picture.facts.pixel_digest} - {b""}
 
 
 def is_same_picture(old: Appearance, new: Appearance) -> bool:
     """The very same, or an edit of it. In doubt it is not."""
     if digests_of(old) & digests_of(new):
         return True
-    if not (old.pixel_digest and new.pixel_digest):
+    if not (old.facts.pixel_digest and new.facts.pixel_digest):
         return False
     if old.facts.taken and new.facts.taken and old.facts.taken != new.facts.taken:
         return False

@@ -11,7 +11,14 @@ from google.protobuf.message import DecodeError
 from lookalike.v1.archive_pb2 import ArchiveEntry
 from lookalike_services.core import fingerprints, limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
-from lookalike_services.core.features import FINGERPRINT, SUMMARY, all_fields, features_of
+from lookalike_services.core.features import (
+    DEFAULT_PREVIEW_SIZE,
+    FINGERPRINT,
+    SUMMARY,
+    features_of,
+    fields_of,
+    preview_size_of,
+)
 from lookalike_services.core.registry import FEATURES, PROFILES
 from lookalike_services.internal.v1.records_pb2 import (
     CollectionRecord,
@@ -21,13 +28,13 @@ from lookalike_services.internal.v1.records_pb2 import (
     SetAsideRecord,
 )
 from lookalike_services.orchestrator import checks
-from lookalike_services.orchestrator.ingest.appearance import SUMMARY_BYTES, pixel_digest
+from lookalike_services.orchestrator.ingest.appearance import SUMMARY_BYTES
 from lookalike_services.store import Store
 from lookalike_services.store.collections import name_taken, new_collection
 from lookalike_services.store.set_aside import KEPT_SECONDS
 
-ARCHIVE_FORMAT = 1
-_FIXED_SIZES = {SUMMARY: SUMMARY_BYTES, FINGERPRINT: fingerprints.FINGERPRINT.itemsize}
+ARCHIVE_FORMAT = 2
+_FIXED_SIZES = {SUMMARY: SUMMARY_BYTES, FINGERPRINT: fingerprints.HEADER.itemsize}
 
 
 def damaged(problem: str) -> ServiceError:
@@ -46,7 +53,10 @@ class ArchiveImport:
         self._collection.versions.update(header.versions)
         self._collection.supplied.update(header.supplied)
         self._collection.revision = 1  # so that an outdated image can have 0
-        self._fields = set(all_fields(self._collection))
+        self._collection.preview_size = (
+            header.preview_size if header.format > 1 else DEFAULT_PREVIEW_SIZE
+        )
+        self._fields = set(fields_of(self._collection, ImageRecord()))
         self._dimensions = {
             feature.field or feature.name: feature.dimensions
             for feature in features_of(self._collection).values()
@@ -86,12 +96,21 @@ class ArchiveImport:
         self._store.set_aside.put(self._collection, set_aside)
         pictures = [entry.picture for entry in entries if entry.HasField("picture")]
         records = [self._record(picture) for picture in pictures]
-        self._store.content.claim(records)
+        self._store.content.claim(self._collection, records)
         ids = [picture.image.id for picture in pictures]
         # Records first: nobody sees them yet, and a failed import frees content through them.
         self._store.images.rewrite(self._collection, ids, lambda at, _: records[at])
+        contents = {r.sha256: p.content for r, p in zip(records, pictures, strict=True) if r.sha256}
+        fields = list({field for content in contents.values() for field in content})
+        # What other collections share stays as it is.
+        lacking = zip(contents, self._store.content.missing([*contents], fields), strict=True)
         self._store.content.write(
-            {r.sha256: p.content for r, p in zip(records, pictures, strict=True) if r.sha256}
+            {
+                sha256: {
+                    field: contents[sha256][field] for field in new if field in contents[sha256]
+                }
+                for sha256, new in lacking
+            }
         )
 
     def _put_concept(self, name: str, data: bytes) -> None:
@@ -112,7 +131,8 @@ class ArchiveImport:
         if not (
             re.fullmatch("[0-9a-f]{16}", entry.key)
             and (
-                len(entry.appearance.summary) == SUMMARY_BYTES or not entry.appearance.pixel_digest
+                len(entry.appearance.summary) == SUMMARY_BYTES
+                or not entry.appearance.facts.pixel_digest
             )
             and all(self._is_sound(*vector) for vector in entry.annotations.vectors.items())
         ):
@@ -124,6 +144,9 @@ class ArchiveImport:
         image = picture.image
         checks.check_id(image.id)
         checks.check_metadata(picture.metadata)
+        if FINGERPRINT in picture.content:  # format 1 had the grids too
+            header = picture.content[FINGERPRINT][: fingerprints.HEADER.itemsize]
+            picture.content[FINGERPRINT] = header
         parts = {**picture.content, **picture.vectors}
         if not (
             re.fullmatch("([0-9a-f]{64})?", image.sha256)
@@ -139,12 +162,13 @@ class ArchiveImport:
                 height=image.height,
                 format=image.format,
                 taken=picture.taken,
+                pixel_digest=fingerprints.pixel_digest(picture.content),
             ),
             metadata=picture.metadata,
             vectors=picture.vectors,
             file=image.file if image.HasField("file") else None,
             revision=0 if image.outdated else 1,
-            pixel_digest=pixel_digest(picture.content),
+            preview_size=max(map(preview_size_of, picture.content), default=0),
         )
 
     def _is_sound(self, name: str, data: bytes) -> bool:
@@ -153,6 +177,8 @@ class ArchiveImport:
             return len(data) == 2 * dimensions and bool(
                 np.isfinite(np.frombuffer(data, "<f2")).all()
             )
+        if preview_size_of(name) in limits.PREVIEW_SIZES:
+            return 0 < len(data) <= limits.REPLY_BYTES
         return name in self._fields and len(data) == _FIXED_SIZES.get(name, len(data))
 
 
@@ -169,6 +195,7 @@ def _check_header(header: ArchiveEntry.Header) -> None:
     sizes_fit = all(0 < size <= limits.VECTOR_DIMENSIONS for size in header.supplied.values())
     if header.format < 1 or header.profile not in PROFILES or not sizes_fit:
         raise damaged("its header makes no sense")
+    checks.check_preview_size(header.preview_size)
     check_limit("supplied classifiers", len(header.supplied), limits.SUPPLIED_FEATURES)
     for name in header.supplied:
         checks.check_supplied_name(name)

@@ -9,7 +9,7 @@ from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.images_pb2 import File, ImageMove, ImageUpdate, NewImage, Result
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
-from lookalike_services.core.features import FACTS, all_fields
+from lookalike_services.core.features import FACTS, fields_of
 from lookalike_services.internal.v1.extractor_pb2 import Original
 from lookalike_services.internal.v1.records_pb2 import ImageRecord
 from lookalike_services.orchestrator import checks
@@ -35,6 +35,7 @@ class Batch:
         self._annotations = AnnotationKeeper(self._store, self._collection)
         self._leaving: dict[str, ImageRecord] = {}
         self._failures: dict[int, ServiceError] = {}
+        self._has_begun_commit = False
 
     def add(self, images: Sequence[NewImage], is_wanted: Callable[[], bool]) -> list[Result]:
         """Commits nothing once the caller no longer wants it."""
@@ -47,6 +48,7 @@ class Batch:
                 if (data := image.data) or self._collection.versions or not image.vectors:
                     originals[position] = self._original(image, data)
                     record.sha256 = originals[position].sha256
+                    record.preview_size = self._collection.preview_size
                 records[position] = record
 
         def check_wanted() -> None:
@@ -197,17 +199,15 @@ class Batch:
         return bool(path) and path == full_path(other, self._folders)
 
     def _extract(self, originals: dict[int, Original], records: dict[int, ImageRecord]) -> None:
-        fields = all_fields(self._collection)
+        fields = fields_of(
+            self._collection, ImageRecord(preview_size=self._collection.preview_size)
+        )
         extractions = self._backend.extract(list(originals.values()), fields, query=False)
         for position, extraction in zip(originals, extractions, strict=True):
             if extraction.HasField("failure"):
                 self._failures[position] = ServiceError.of(extraction.failure)
             else:
                 records[position].facts.ParseFromString(extraction.fields[FACTS])
-
-        read = [records[position] for position in self._sound(originals)]
-        for record, seen in zip(read, appearances_of(self._store.content, read), strict=True):
-            record.pixel_digest = seen.pixel_digest
 
     def _prefilled(
         self, ids: Sequence[str], records: dict[int, ImageRecord]
@@ -235,12 +235,12 @@ class Batch:
     @contextmanager
     def _claiming(self, ids: Sequence[str], records: dict[int, ImageRecord]) -> Iterator[None]:
         """Claims the records' content, and then releases it for those that were not stored."""
-        self._store.content.claim(records.values())
+        self._store.content.claim(self._collection, records.values())
         try:
             yield
         except ServiceError as error:
             # A write that Redis did not answer may still arrive, and then needs its claim.
-            if error.reason is not Reason.STORAGE_UNAVAILABLE:
+            if not (self._has_begun_commit and error.reason is Reason.STORAGE_UNAVAILABLE):
                 stored = self._store.images.records(self._collection, ids)
                 used = {record.claim for record in stored.values()}
                 self._store.content.release(r for r in records.values() if r.claim not in used)
@@ -255,7 +255,7 @@ class Batch:
         before_commit: Callable[[], None] = lambda: None,
     ) -> None:
         """Commits the records that have not failed."""
-        sound = self._sound(records)
+        sound, self._has_begun_commit = self._sound(records), True
         refusals = self._store.images.rewrite(
             self._collection,
             [ids[each] for each in sound],
