@@ -7,9 +7,12 @@ import numpy as np
 from PIL import Image
 
 from lookalike_services.core.fingerprints import HEADER
+from lookalike_services.core.limits import MIB
 from lookalike_services.extractor.decode.picture import SMALL_SIDE, Picture, resize
 
 THUMBNAIL_QUALITY = 65
+PREVIEW_BYTES = 5 * MIB // 2
+PREVIEW_QUALITIES = (85, 70, 50, 25)  # only noise at the largest size needs the later ones
 
 
 def thumbnail(picture: Picture) -> bytes:
@@ -22,9 +25,15 @@ def thumbnail(picture: Picture) -> bytes:
 
 
 def preview(picture: Picture, size: int) -> bytes:
-    shown = Image.fromarray(picture.rgb)
-    shown.thumbnail((size, size))
-    shown.save(file := BytesIO(), "JPEG", quality=85)
+    """Like the thumbnail, but fit to look at closely. The picture is decoded for that size."""
+    assert picture.large
+    fitted = picture.fit(min(size, max(picture.width, picture.height)))
+    shown = picture.large.resize(fitted, Image.Resampling.LANCZOS)
+    shown.info.clear()  # or Pillow would pass on the original's comment
+    for quality in PREVIEW_QUALITIES:
+        shown.save(file := BytesIO(), "JPEG", quality=quality)
+        if file.tell() < PREVIEW_BYTES:
+            break
     return file.getvalue()
 
 

@@ -36,7 +36,7 @@ PREVIEWS = {
 
 
 def extract(data: bytes, fields: Sequence[str], cache: Path, threads: int) -> dict[str, bytes]:
-    picture = decode(data, reserve)
+    picture = decode(data, reserve, max(map(preview_size_of, fields), default=0))
 
     @functools.cache
     def compute(field: str) -> bytes:

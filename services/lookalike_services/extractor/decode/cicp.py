@@ -37,6 +37,7 @@ BRADFORD = np.array(
 )
 HDR_WHITE = 203  # cd/m², of a white page, by ITU-R BT.2408
 KNEE = 0.8  # HDR light above this share of white is compressed
+BAND_PIXELS = 2**15  # converted at a time, since each takes some 100 bytes meanwhile
 
 
 def to_srgb(image: Image.Image, colours: Cicp) -> Image.Image:
@@ -44,16 +45,23 @@ def to_srgb(image: Image.Image, colours: Cicp) -> Image.Image:
     primaries = colours.primaries if colours.primaries in PRIMARIES else BT709
     if primaries == BT709 and colours.transfer not in TO_LIGHT:
         return image
+    pixels = np.array(image).reshape(-1, 3)
+    for band in np.array_split(pixels, len(pixels) // BAND_PIXELS + 1):
+        band[:] = _convert(band, Cicp(primaries, colours.transfer))
+    return Image.fromarray(pixels.reshape(image.height, image.width, 3))
+
+
+def _convert(pixels: NDArray[np.uint8], colours: Cicp) -> Values:
     to_light = TO_LIGHT.get(colours.transfer, _srgb_to_light)
-    light = to_light(np.arange(256) / 255)[np.asarray(image)]
+    light = to_light(np.arange(256) / 255)[pixels]
     if colours.transfer == HLG:  # the system gamma of a display of 1000 cd/m², by BT.2100
         light *= (light @ (0.2627, 0.6780, 0.0593))[..., None] ** 0.2 * 1000 / HDR_WHITE
-    light = (light @ np.linalg.solve(_to_cones(BT709), _to_cones(primaries)).T).clip(min=0)
+    light = (light @ np.linalg.solve(_to_cones(BT709), _to_cones(colours.primaries)).T).clip(min=0)
     if colours.transfer in (PQ, HLG):
         light = _compress_highlights(light)
     light = light.clip(max=1)
     signal = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
-    return Image.fromarray((255 * signal).round().astype(np.uint8))
+    return (255 * signal).round()
 
 
 def _to_cones(primaries: int) -> Values:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from lookalike_services.core.arrays import Floats, Pixels
 
@@ -27,6 +28,7 @@ class Picture:
     quantization: str = ""  # a JPEG's tables, which tell its encoder and quality
     is_lossless: bool = False
     has_more_frames: bool = False  # an animation, or a document of several pages
+    large: Image.Image | None = None  # like `rgb` at the preview's size, if one was asked for
 
     @cached_property
     def small(self) -> Pixels:
@@ -54,8 +56,13 @@ class Picture:
 
     def fit(self, long_side: int, thinnest: int = 1) -> tuple[int, int]:
         """The width and height that keep the original's shape."""
-        scale = long_side / max(self.width, self.height)
-        return max(round(self.width * scale), thinnest), max(round(self.height * scale), thinnest)
+        return fit((self.width, self.height), long_side, thinnest)
+
+
+def fit(size: tuple[int, int], long_side: int, thinnest: int = 1) -> tuple[int, int]:
+    width, height = size
+    scale = long_side / max(size)
+    return max(round(width * scale), thinnest), max(round(height * scale), thinnest)
 
 
 def reduction(size: tuple[int, int]) -> int:

@@ -9,25 +9,31 @@ from lookalike_services.core import limits
 from lookalike_services.core.errors import ServiceError, check_limit
 from lookalike_services.extractor.decode import formats
 from lookalike_services.extractor.decode.exif import SIDEWAYS, UPRIGHT
-from lookalike_services.extractor.decode.picture import Picture, reduction
-from lookalike_services.extractor.decode.source import Header, unreadable
+from lookalike_services.extractor.decode.picture import Picture, fit, reduction
+from lookalike_services.extractor.decode.source import Frame, Header, unreadable
 from lookalike_services.extractor.decode.srgb import to_eight_bits, to_srgb
 
 # Less is rounding, and more is a broken header: no device has such pixels.
 LEAST_STRETCH, MOST_STRETCH = 1.01, 4
+# For each pixel of a preview: the image between the steps of shrinking it, and its later copies.
+PREVIEW_BYTES = 32
 
 
-def decode(data: bytes, reserve: Callable[[int], None] = lambda _: None) -> Picture:
+def decode(
+    data: bytes, reserve: Callable[[int], None] = lambda _: None, preview_size: int = 0
+) -> Picture:
     """The first frame, as a viewer shows it.
 
     `reserve` is told how many bytes decoding will take, and may wait for them or refuse.
+    With a `preview_size`, the picture also has a `large` view with at most that long side.
     """
     try:
-        header = formats.header(data)
+        header = formats.header(data, preview_size)
         width, height = header.size
         check_limit(f"pixels in a picture of {width}x{height}", width * height, limits.IMAGE_PIXELS)
-        reserve(len(data) + header.memory)
-        return _read(header)
+        preview_pixels = min(preview_size**2, round(width * height * MOST_STRETCH))
+        reserve(len(data) + header.memory + PREVIEW_BYTES * preview_pixels)
+        return _read(header, preview_size)
     except ServiceError:
         raise
     except MemoryError as error:
@@ -36,16 +42,20 @@ def decode(data: bytes, reserve: Callable[[int], None] = lambda _: None) -> Pict
         raise unreadable(f"the file is damaged or cut off: {error}") from error
 
 
-def _read(header: Header) -> Picture:
+def _read(header: Header, preview_size: int) -> Picture:
     frame = header.read()
-    shown = _reduce(to_eight_bits(frame.image), *(frame.extent or frame.image.size))
-    shown = to_srgb(shown, frame.colours)
-    width, height = _with_square_pixels(header.size, frame.pixel_aspect)
-    if (width, height) != header.size:
-        size = _with_square_pixels(shown.size, frame.pixel_aspect)
-        shown = shown.resize(size, Image.Resampling.BICUBIC)
-    if frame.orientation in UPRIGHT:
-        shown = shown.transpose(UPRIGHT[frame.orientation])
+    image = to_eight_bits(frame.image)
+    across, down = frame.extent or image.size
+    width, height = size = _with_square_pixels(header.size, frame.pixel_aspect)
+    shown = to_srgb(_reduce(image, across, down, frame.spared_reduction), frame.colours)
+    if size != header.size:
+        stretched = _with_square_pixels(shown.size, frame.pixel_aspect)
+        shown = shown.resize(stretched, Image.Resampling.BICUBIC)
+    shown = _upright(shown, frame)
+    large = None
+    if preview_size:
+        large = _resample(image, across, down, fit(size, min(preview_size, max(size))))
+        large = _upright(to_srgb(large, frame.colours), frame)
     if frame.orientation in SIDEWAYS:
         width, height = height, width
     return Picture(
@@ -57,11 +67,28 @@ def _read(header: Header) -> Picture:
         quantization=frame.quantization,
         is_lossless=frame.is_lossless,
         has_more_frames=frame.has_more_frames,
+        large=large,
     )
 
 
-def _reduce(image: Image.Image, width: float, height: float) -> Image.Image:
+def _upright(image: Image.Image, frame: Frame) -> Image.Image:
+    return image.transpose(UPRIGHT[frame.orientation]) if frame.orientation in UPRIGHT else image
+
+
+def _resample(
+    image: Image.Image, width: float, height: float, size: tuple[int, int]
+) -> Image.Image:
+    """Halves as JPEG's decoder does, so that a picture has the same preview in every format."""
+    factor = 2 ** (max(int(min(width / size[0], height / size[1])), 1).bit_length() - 1)
+    if factor > 1:
+        image, width, height = image.reduce(factor), width / factor, height / factor
+    return image.resize(size, Image.Resampling.LANCZOS, box=(0, 0, width, height))
+
+
+def _reduce(image: Image.Image, width: float, height: float, first: int) -> Image.Image:
     """Shrinks to the working size an image of which the picture fills `width` by `height`."""
+    if first > 1:
+        image, width, height = image.reduce(first), width / first, height / first
     if (factor := reduction(image.size)) > 1:
         image, width, height = image.reduce(factor), width / factor, height / factor
     if (width, height) == image.size:

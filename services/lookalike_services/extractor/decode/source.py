@@ -16,6 +16,8 @@ class Frame:
     image: Image.Image
     # How much of `image` is picture, where a decoder has shrunk it by a factor that leaves a rest.
     extent: tuple[float, float] | None = None
+    # How much further the decoder would have shrunk it, had no preview been asked for.
+    spared_reduction: int = 1
     orientation: int = 1  # as in EXIF, and still to be applied
     pixel_aspect: float = 1  # a pixel's width over its height
     colours: bytes | Cicp | None = None  # bytes are an ICC profile

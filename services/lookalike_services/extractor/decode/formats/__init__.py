@@ -20,11 +20,12 @@ FORMATS = {
 }
 
 
-def header(data: bytes) -> Header:
+def header(data: bytes, preview_size: int = 0) -> Header:
     if not data:
         raise unreadable("the file is empty")
     for module, signature in FORMATS.values():
         if re.match(signature, data, re.DOTALL):
-            found: Header = import_module(f"{__package__}.{module}").header(data)
+            sizing = [preview_size] if module == "jpeg" else []  # the others decode every pixel
+            found: Header = import_module(f"{__package__}.{module}").header(data, *sizing)
             return found
     raise unreadable(f"not an image in a supported format ({', '.join(FORMATS)})")
