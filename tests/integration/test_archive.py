@@ -91,7 +91,7 @@ def test_a_damaged_or_newer_archive_changes_nothing(client, photos, archive, tmp
     photos.add("own.png", picture(0))
     data, (header, *rest) = archive.read_bytes(), entries_of(archive)
     names = [each.name for each in client.collections()]
-    newer = ArchiveEntry(header={"format": 2})
+    newer = ArchiveEntry(header={"format": 3})
     for reason, words, damaged in (
         ("INVALID_ARCHIVE", "not a Lookalike archive", picture(0)),
         ("INVALID_ARCHIVE", "cut off", data[: len(data) // 2]),
