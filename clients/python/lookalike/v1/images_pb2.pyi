@@ -115,6 +115,7 @@ class File(_message.Message):
     RELATIVE_PATH_FIELD_NUMBER: _builtins.int
     MODIFIED_NS_FIELD_NUMBER: _builtins.int
     IDENTITY_FIELD_NUMBER: _builtins.int
+    IS_LINK_FIELD_NUMBER: _builtins.int
     folder_id: _builtins.str
     """See FolderService."""
     relative_path: _builtins.bytes
@@ -122,6 +123,8 @@ class File(_message.Message):
     modified_ns: _builtins.int
     identity: _builtins.int
     """Equal for all links to one file, such as a hash of its device and inode."""
+    is_link: _builtins.bool
+    """It is a symbolic link."""
     def __init__(
         self,
         *,
@@ -129,10 +132,11 @@ class File(_message.Message):
         relative_path: _builtins.bytes | None = ...,
         modified_ns: _builtins.int | None = ...,
         identity: _builtins.int | None = ...,
+        is_link: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder_id", b"folder_id", "identity", b"identity", "modified_ns", b"modified_ns", "relative_path", b"relative_path"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder_id", b"folder_id", "identity", b"identity", "is_link", b"is_link", "modified_ns", b"modified_ns", "relative_path", b"relative_path"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -144,6 +144,7 @@ class SearchRequest(_message.Message):
     WHERE_FIELD_NUMBER: _builtins.int
     CONCEPT_FIELD_NUMBER: _builtins.int
     GROUP_BY_FIELD_NUMBER: _builtins.int
+    DISTINCT_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
@@ -155,7 +156,10 @@ class SearchRequest(_message.Message):
     group_by: _builtins.str
     """A metadata key: one hit for each of its values, and none with the value of
     an example given by id. Images without the key each stand alone.
+    "sha256" gives one hit for files of equal bytes.
     """
+    distinct: _builtins.bool
+    """One hit for each picture: the best of its confirmed copies. Not with `group_by`."""
     page_size: _builtins.int
     """Default 10, at most 1,000. Pages reach 10,000 images deep, and neither skip
     nor repeat an image while others write.
@@ -187,12 +191,13 @@ class SearchRequest(_message.Message):
         where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
         concept: _builtins.str | None = ...,
         group_by: _builtins.str | None = ...,
+        distinct: _builtins.bool | None = ...,
         page_size: _builtins.int | None = ...,
         page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "collection", b"collection", "concept", b"concept", "group_by", b"group_by", "like", b"like", "page_size", b"page_size", "page_token", b"page_token", "text", b"text", "unlike", b"unlike", "vote", b"vote", "where", b"where"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "collection", b"collection", "concept", b"concept", "distinct", b"distinct", "group_by", b"group_by", "like", b"like", "page_size", b"page_size", "page_token", b"page_token", "text", b"text", "unlike", b"unlike", "vote", b"vote", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -312,7 +317,10 @@ class Hit(_message.Message):
     IMAGE_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     VOTES_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
     score: _builtins.float
+    copies: _builtins.int
+    """With `distinct`, or `group_by` "sha256": how many other matches it stands for."""
     @_builtins.property
     def image(self) -> _images_pb2.Image: ...
     @_builtins.property
@@ -325,10 +333,11 @@ class Hit(_message.Message):
         image: _images_pb2.Image | None = ...,
         score: _builtins.float | None = ...,
         votes: _abc.Iterable[Global___Vote] | None = ...,
+        copies: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "score", b"score", "votes", b"votes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies", b"copies", "image", b"image", "score", b"score", "votes", b"votes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -382,21 +391,31 @@ class FindDuplicatesRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     OTHER_COLLECTION_FIELD_NUMBER: _builtins.int
+    EDITED_FIELD_NUMBER: _builtins.int
+    UNCONFIRMED_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     data: _builtins.bytes
     """One image file's bytes: at most one group, of its copies in the collection."""
     other_collection: _builtins.str
     """Another collection: only groups that have members of both."""
+    edited: _builtins.bool
+    """Also list each picture that is a changed version of another, in a group of
+    two: a KIND_LARGEST and a KIND_EDITED. With `data`, they end its one group.
+    """
+    unconfirmed: _builtins.bool
+    """Also send the pairs that look like copies but cannot be confirmed."""
     def __init__(
         self,
         *,
         collection: _builtins.str | None = ...,
         data: _builtins.bytes | None = ...,
         other_collection: _builtins.str | None = ...,
+        edited: _builtins.bool | None = ...,
+        unconfirmed: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "data", b"data", "other_collection", b"other_collection"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "collection", b"collection", "data", b"data", "other_collection", b"other_collection"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "collection", b"collection", "data", b"data", "edited", b"edited", "other_collection", b"other_collection", "unconfirmed", b"unconfirmed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_check: _TypeAlias = _typing.Literal["data", "other_collection"]  # noqa: Y015
     _WhichOneofArgType_check: _TypeAlias = _typing.Literal["check", b"check"]  # noqa: Y015
@@ -410,25 +429,59 @@ class FindDuplicatesResponse(_message.Message):
 
     MEMBERS_FIELD_NUMBER: _builtins.int
     CONTINUES_FIELD_NUMBER: _builtins.int
+    UNCONFIRMED_FIELD_NUMBER: _builtins.int
     continues: _builtins.bool
     """These members continue the group of the message before."""
     @_builtins.property
     def members(self) -> _containers.RepeatedCompositeFieldContainer[Global___Duplicate]:
-        """A group, largest picture first. Links to one file count as one member."""
+        """A group, the one to keep first. Links to one file count as one member."""
+
+    @_builtins.property
+    def unconfirmed(self) -> Global___UnconfirmedPair:
+        """In place of `members`, and only if asked for."""
 
     def __init__(
         self,
         *,
         members: _abc.Iterable[Global___Duplicate] | None = ...,
         continues: _builtins.bool | None = ...,
+        unconfirmed: Global___UnconfirmedPair | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["unconfirmed", b"unconfirmed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continues", b"continues", "members", b"members"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continues", b"continues", "members", b"members", "unconfirmed", b"unconfirmed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindDuplicatesResponse: _TypeAlias = FindDuplicatesResponse  # noqa: Y015
+
+@_typing.final
+class UnconfirmedPair(_message.Message):
+    """Two images that may be copies. Neither is safe to delete."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEMBERS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """What is in doubt, and what would settle it, in a sentence."""
+    @_builtins.property
+    def members(self) -> _containers.RepeatedCompositeFieldContainer[Global___Duplicate]:
+        """Both, or the one that may be a copy of `data`. They have no kind."""
+
+    def __init__(
+        self,
+        *,
+        members: _abc.Iterable[Global___Duplicate] | None = ...,
+        reason: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["members", b"members", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnconfirmedPair: _TypeAlias = UnconfirmedPair  # noqa: Y015
 
 @_typing.final
 class Duplicate(_message.Message):
@@ -442,30 +495,37 @@ class Duplicate(_message.Message):
         DESCRIPTOR: _descriptor.EnumDescriptor
         KIND_UNSPECIFIED: Duplicate._Kind.ValueType  # 0
         KIND_LARGEST: Duplicate._Kind.ValueType  # 1
-        """The first of its group, to which the others are compared."""
+        """The one to keep: the first of its group, to which the others are compared."""
         KIND_EXACT: Duplicate._Kind.ValueType  # 2
         """The same bytes as the first, or as the image that was checked."""
         KIND_REENCODED: Duplicate._Kind.ValueType  # 3
         """The same picture at the same size, in other bytes."""
         KIND_RESIZED: Duplicate._Kind.ValueType  # 4
         """The same picture at another size."""
+        KIND_EDITED: Duplicate._Kind.ValueType  # 5
+        """The same picture, but changed. Never safe to delete."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper): ...
     KIND_UNSPECIFIED: Duplicate.Kind.ValueType  # 0
     KIND_LARGEST: Duplicate.Kind.ValueType  # 1
-    """The first of its group, to which the others are compared."""
+    """The one to keep: the first of its group, to which the others are compared."""
     KIND_EXACT: Duplicate.Kind.ValueType  # 2
     """The same bytes as the first, or as the image that was checked."""
     KIND_REENCODED: Duplicate.Kind.ValueType  # 3
     """The same picture at the same size, in other bytes."""
     KIND_RESIZED: Duplicate.Kind.ValueType  # 4
     """The same picture at another size."""
+    KIND_EDITED: Duplicate.Kind.ValueType  # 5
+    """The same picture, but changed. Never safe to delete."""
 
     IMAGE_FIELD_NUMBER: _builtins.int
     COLLECTION_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     kind: Global___Duplicate.Kind.ValueType
+    reason: _builtins.str
+    """In a few words: why a KIND_LARGEST is the one to keep, or how a KIND_EDITED differs."""
     @_builtins.property
     def image(self) -> _images_pb2.Image: ...
     def __init__(
@@ -474,10 +534,11 @@ class Duplicate(_message.Message):
         image: _images_pb2.Image | None = ...,
         collection: _builtins.str | None = ...,
         kind: Global___Duplicate.Kind.ValueType | None = ...,
+        reason: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "image", b"image", "kind", b"kind"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "image", b"image", "kind", b"kind", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -83,7 +83,8 @@ class SearchServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def FindDuplicates(self, request, context):
-        """Streams groups of exact, re-encoded and resized copies.
+        """Streams groups of exact, re-encoded and resized copies. Without `edited`,
+        each member after a KIND_LARGEST is safe to delete, as the files were indexed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

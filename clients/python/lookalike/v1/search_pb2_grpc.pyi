@@ -42,7 +42,9 @@ class SearchServiceStub:
     whatever is written meanwhile. If one is refused, the call fails.
     """
     FindDuplicates: _grpc.UnaryStreamMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]
-    """Streams groups of exact, re-encoded and resized copies."""
+    """Streams groups of exact, re-encoded and resized copies. Without `edited`,
+    each member after a KIND_LARGEST is safe to delete, as the files were indexed.
+    """
     GetMap: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetMapRequest, _search_pb2.GetMapResponse]
     """Describes one map of a classifier's GHSOM."""
     ListUnitImages: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListUnitImagesRequest, _search_pb2.ListUnitImagesResponse]
@@ -62,7 +64,9 @@ class SearchServiceAsyncStub(SearchServiceStub):
     whatever is written meanwhile. If one is refused, the call fails.
     """
     FindDuplicates: _aio.UnaryStreamMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]  # type: ignore[assignment]
-    """Streams groups of exact, re-encoded and resized copies."""
+    """Streams groups of exact, re-encoded and resized copies. Without `edited`,
+    each member after a KIND_LARGEST is safe to delete, as the files were indexed.
+    """
     GetMap: _aio.UnaryUnaryMultiCallable[_search_pb2.GetMapRequest, _search_pb2.GetMapResponse]  # type: ignore[assignment]
     """Describes one map of a classifier's GHSOM."""
     ListUnitImages: _aio.UnaryUnaryMultiCallable[_search_pb2.ListUnitImagesRequest, _search_pb2.ListUnitImagesResponse]  # type: ignore[assignment]
@@ -97,7 +101,9 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.FindDuplicatesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_search_pb2.FindDuplicatesResponse], _abc.AsyncIterator[_search_pb2.FindDuplicatesResponse]]:
-        """Streams groups of exact, re-encoded and resized copies."""
+        """Streams groups of exact, re-encoded and resized copies. Without `edited`,
+        each member after a KIND_LARGEST is safe to delete, as the files were indexed.
+        """
 
     @_abc_1.abstractmethod
     def GetMap(
