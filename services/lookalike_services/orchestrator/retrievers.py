@@ -1,11 +1,10 @@
-"""Asks every shard. If one does not answer, the call fails: no answer is silently shorter."""
+"""Asks every shard of the retriever, and merges their answers."""
 
 import copy
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
-import grpc
 from pydantic import SecretStr
 
 from lookalike.v1.metadata_pb2 import Condition
@@ -16,27 +15,14 @@ from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
 from lookalike_services.orchestrator.checks import check_filter, empty_collection
 from lookalike_services.orchestrator.filters import check_operands, unknown_key
-from lookalike_services.runtime.peers import SHARD_HEADER, Peer
+from lookalike_services.runtime.sharding import Method, ask_all, connect_shards
 from lookalike_services.store import Store
-
-type Method[Request, Reply] = Callable[
-    [RetrieverServiceStub], grpc.UnaryUnaryMultiCallable[Request, Reply]
-]
 
 
 class Retrievers:
     def __init__(self, store: Store, targets: Sequence[str], key: SecretStr) -> None:
         self._store = store
-        self.shards = [
-            Peer(
-                f"retriever of shard {shard}" if len(targets) > 1 else "retriever",
-                target,
-                RetrieverServiceStub,
-                key,
-                (SHARD_HEADER, f"{shard}/{len(targets)}"),
-            )
-            for shard, target in enumerate(targets)
-        ]
+        self.shards = connect_shards("retriever", targets, RetrieverServiceStub, key)
 
     def search(
         self,
@@ -65,7 +51,7 @@ class Retrievers:
     def select(self, request: messages.SelectRequest) -> messages.SelectResponse:
         """The answer of all shards as one."""
         check_filter(request.where)
-        replies = self._ask(lambda stub: stub.Select, request)
+        replies = ask_all(self.shards, lambda stub: stub.Select, request)
         self._check_against_metadata(request.collection, request.where, replies)
         return messages.SelectResponse(
             count=sum(reply.count for reply in replies),
@@ -80,20 +66,17 @@ class Retrievers:
         return self._ask_one_generation(lambda stub: stub.DescribeMap, request)
 
     def inspect(self, request: messages.InspectRequest) -> list[messages.InspectResponse]:
-        return self._ask(lambda stub: stub.Inspect, request)
-
-    def _ask[Request, Reply](self, method: Method[Request, Reply], request: Request) -> list[Reply]:
-        first, *others = self.shards
-        waiting = [shard.start(method(shard.stub), request) for shard in others]
-        return [first.call(method(first.stub), request), *(wait() for wait in waiting)]
+        return ask_all(self.shards, lambda stub: stub.Inspect, request)
 
     def _ask_one_generation[
         DatedRequest: (messages.SearchRequest, messages.DescribeMapRequest),
         DatedReply: (messages.SearchResponse, messages.DescribeMapResponse),
-    ](self, method: Method[DatedRequest, DatedReply], request: DatedRequest) -> list[DatedReply]:
+    ](
+        self, method: Method[RetrieverServiceStub, DatedRequest, DatedReply], request: DatedRequest
+    ) -> list[DatedReply]:
         """Falls back to the oldest, which is loaded already, and then waits for the newest."""
         for agree_on in (min, max, max, max):
-            replies = self._ask(method, request)
+            replies = ask_all(self.shards, method, request)
             generations = {reply.generation for reply in replies}
             if len(generations) == 1:
                 return replies

@@ -10,9 +10,9 @@ from lookalike_services.internal.v1 import retriever_pb2_grpc as service
 from lookalike_services.retriever.ghsom import NONE, warm_up
 from lookalike_services.retriever.search import kinds_under, search
 from lookalike_services.retriever.shards import Shards
-from lookalike_services.runtime.peers import SHARD_HEADER
 from lookalike_services.runtime.server import Endpoint, repeat
 from lookalike_services.runtime.settings import Settings
+from lookalike_services.runtime.sharding import Share
 from lookalike_services.store import Store
 
 
@@ -22,19 +22,19 @@ def endpoints(settings: Settings) -> list[Endpoint]:
     shards.followers.follow()
     repeat(shards.followers.follow, 0.25)
     repeat(shards.maintain, 0.5)
-    servicer = Retriever(shards, f"{settings.shard}/{settings.shards}")
+    servicer = Retriever(shards, Share("retriever", settings.shard, settings.shards))
     return [Endpoint(servicer, service.add_RetrieverServiceServicer_to_server, messages.DESCRIPTOR)]
 
 
 class Retriever(service.RetrieverServiceServicer):
-    def __init__(self, shards: Shards, share: str) -> None:
+    def __init__(self, shards: Shards, share: Share) -> None:
         self._shards = shards
         self._share = share
 
     def Search(
         self, request: messages.SearchRequest, context: grpc.ServicerContext
     ) -> messages.SearchResponse:
-        self._check_share(context)
+        self._share.check(context)
         generation = request.generation if request.HasField("generation") else None
         with self._shards.current(request.collection, generation) as shard:
             return search(shard, request)
@@ -42,7 +42,7 @@ class Retriever(service.RetrieverServiceServicer):
     def Select(
         self, request: messages.SelectRequest, context: grpc.ServicerContext
     ) -> messages.SelectResponse:
-        self._check_share(context)
+        self._share.check(context)
         leaf = request.leaf if request.HasField("leaf") else None
         with self._shards.current(request.collection, leaf.generation if leaf else None) as shard:
             selected = shard.select(request.where)
@@ -65,7 +65,7 @@ class Retriever(service.RetrieverServiceServicer):
     def DescribeMap(
         self, request: messages.DescribeMapRequest, context: grpc.ServicerContext
     ) -> messages.DescribeMapResponse:
-        self._check_share(context)
+        self._share.check(context)
         generation = request.generation if request.HasField("generation") else None
         with self._shards.current(request.collection, generation) as shard:
             reply = messages.DescribeMapResponse(generation=shard.generation)
@@ -91,7 +91,7 @@ class Retriever(service.RetrieverServiceServicer):
     def Inspect(
         self, request: messages.InspectRequest, context: grpc.ServicerContext
     ) -> messages.InspectResponse:
-        self._check_share(context)
+        self._share.check(context)
         if request.train:
             self._shards.settle(request.collection)
         with self._shards.current(request.collection) as shard:
@@ -102,13 +102,6 @@ class Retriever(service.RetrieverServiceServicer):
                 metadata_keys=shard.metadata.keys,
                 preview_sizes=shard.preview_sizes(),
             )
-
-    def _check_share(self, context: grpc.ServicerContext) -> None:
-        """While shards are being added or removed, a wrong share would shorten answers unseen."""
-        wanted = dict(context.invocation_metadata()).get(SHARD_HEADER)
-        if wanted != self._share:
-            message = f"a retriever holds shard {self._share}, but was called for {wanted!s}"
-            raise ServiceError(Reason.SERVICE_UNAVAILABLE, message)
 
 
 def _check_number(what: str, number: int, count: int) -> None:

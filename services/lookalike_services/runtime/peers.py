@@ -14,7 +14,6 @@ from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.calls import REQUEST_ID_HEADER, current_call
 
-SHARD_HEADER = "lookalike-shard"
 # Stands in for a caller's missing deadline, which gRPC reports as a number too large to pass on.
 LONGEST_CALL_SECONDS = 3600
 
