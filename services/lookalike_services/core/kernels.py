@@ -1,82 +1,53 @@
-"""Compiles hot loops with Numba, and keeps the machine code for as long as it is right.
-
-Numba's own cache watches only the file that a kernel stands in, though the kernels, constants and
-classes that it takes from other files are compiled into it. It also unpickles an entry before it
-checks it, which fails once a module has been renamed. So here a cache file's name holds a digest
-of the kernel's module and of all that this imports, and a stale file is never opened.
-"""
+"""Hot loops, compiled by Numba. A process loads that only once it calls one of them."""
 
 # mypy: allow-untyped-calls
 
-import ast
-import functools
-import hashlib
-import inspect
+import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from functools import partial, update_wrapper
 from typing import Any, cast
 
-import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+_loading = threading.Lock()
 
 
 def kernel[**P, R](**options: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """`numba.njit` with these options, cached, and running without the GIL."""
-
-    def compiled(function: Callable[P, R]) -> Callable[P, R]:
-        dispatcher: Any = numba.njit(nogil=True, **options)(function)  # noqa: TID251
-        with suppress(RuntimeError):  # no folder is writable, so each start compiles it
-            dispatcher._cache = _Cache(function)
-        return cast("Callable[P, R]", dispatcher)
-
-    return compiled
+    return cast("Callable[[Callable[P, R]], Callable[P, R]]", partial(_Kernel, options))
 
 
-class _CacheFiles(CompileResultCacheImpl):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._digest = _digest_of_sources(function.__module__)
-        super().__init__(function)
-
-    def get_filename_base(self, fullname: str, abiflags: str) -> str:
-        return f"{super().get_filename_base(fullname, abiflags)}.{self._digest}"
-
-    def remove_stale(self) -> None:
-        function, _, _ = self.filename_base.rpartition("-")
-        for file in Path(self.locator.get_cache_path()).glob(f"{function}-*.nb[ic]"):
-            if not file.name.startswith(self.filename_base):
-                file.unlink(missing_ok=True)
+def compile_elsewhere(warm_up: Callable[[], None]) -> None:
+    """Has another process fill the cache, so that neither the wait nor the compiler stays here."""
+    program = f"import {warm_up.__module__} as module; module.{warm_up.__name__}()"
+    run = partial(subprocess.run, [sys.executable, "-P", "-c", program])
+    threading.Thread(target=run, daemon=True).start()
 
 
-class _Cache(FunctionCache):
-    _impl_class = _CacheFiles
+class _Kernel:
+    """Stands in for Numba's dispatcher, also where one kernel calls another."""
 
-    def save_overload(self, sig: object, data: object) -> None:
-        self._impl.remove_stale()
-        super().save_overload(sig, data)
+    def __init__(self, options: dict[str, Any], function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self._options, self._function = options, function
+        self._dispatcher: Any = None
 
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self._dispatcher or self._load())(*arguments, **named)
 
-@functools.cache
-def _digest_of_sources(module: str) -> str:
-    """Of a module, and of those of its package that it imports, directly or not."""
-    sources, pending = {}, [module]
-    while pending:
-        if (name := pending.pop()) not in sources:
-            sources[name], imported = _source_and_imports(name)
-            pending += imported
-    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16]
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._load(), name)
 
+    def _load(self) -> Any:
+        with _loading:
+            if not self._dispatcher:
+                import numba
 
-@functools.cache
-def _source_and_imports(module: str) -> tuple[bytes, list[str]]:
-    source = Path(inspect.getfile(sys.modules[module])).read_bytes()
-    names = []
-    for statement in ast.parse(source).body:
-        match statement:
-            case ast.Import(names=aliases):
-                names += [each.name for each in aliases]
-            case ast.ImportFrom(module=str(parent), names=aliases):
-                names += [parent, *(f"{parent}.{each.name}" for each in aliases)]
-    package, _, _ = module.partition(".")
-    return source, [n for n in names if n.partition(".")[0] == package and n in sys.modules]
+                from lookalike_services.core.kernel_cache import KernelCache
+
+                dispatcher: Any = numba.njit(nogil=True, **self._options)(self._function)  # noqa: TID251
+                with suppress(RuntimeError):  # no folder is writable, so each start compiles it
+                    dispatcher._cache = KernelCache(self._function)
+                self._dispatcher = dispatcher
+        return self._dispatcher

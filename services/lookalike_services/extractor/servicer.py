@@ -51,7 +51,9 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
             f"{name}@{version}" for name, version in self._versions(settings.profile).items()
         ]
         warm_up = partial(tasks.warm_up, [*tasks.PREVIEWS, *vectors], self._model_cache)
-        self._workers = Workers(settings.workers or usable_cores(), warm_up)
+        self._workers = Workers(
+            settings.workers or usable_cores(), warm_up, idle_seconds=settings.worker_idle_seconds
+        )
 
     def Prepare(self, request: PrepareRequest, context: grpc.ServicerContext) -> PrepareResponse:
         return PrepareResponse(versions=self._versions(request.profile))

@@ -58,7 +58,8 @@ def reserve(amount: int) -> None:
 class Workers:
     """One worker for each core does bulk work; one more, on all cores, is kept for urgent tasks.
 
-    Urgent tasks that find theirs busy go ahead of the bulk work on the others.
+    Urgent tasks that find theirs busy go ahead of the bulk work on the others. With
+    `idle_seconds`, a worker's process starts when it is needed, and ends after that long unused.
     """
 
     def __init__(
@@ -67,17 +68,21 @@ class Workers:
         warm_up: Task[None],
         task_seconds: float = TASK_SECONDS,
         memory: int | None = None,
+        idle_seconds: float | None = None,
     ) -> None:
         self._budget = MemoryBudget(memory or int(BUDGET_SHARE * usable_memory()))
         self._urgent: deque[Job] = deque()
         self._bulk: deque[Job] = deque()
         self._changed = threading.Condition()
+        self._idle_seconds = idle_seconds
         self._express_is_idle = True
+        self._ready_for_bulk = 0  # workers that are running, and wait for a job
         self._express = _Worker(warm_up, cores, 0, task_seconds)
         bulk = [_Worker(warm_up, 1, BULK_NICENESS, task_seconds) for _ in range(cores)]
         workers = [self._express, *bulk]
+        # One starts in any case, to compile what all will need, or to show that they cannot work.
         with ThreadPoolExecutor(len(workers)) as starters:
-            list(starters.map(_Worker.start, workers))
+            list(starters.map(_Worker.start, [self._express] if idle_seconds else workers))
         for worker in workers:
             threading.Thread(target=self._feed, args=(worker,), daemon=True).start()
 
@@ -90,28 +95,40 @@ class Workers:
 
     def _feed(self, worker: _Worker) -> None:
         while True:
-            self._run(worker, *self._next_job(worker))
+            self._run_next(worker)
 
-    def _run[Result](
-        self, worker: _Worker, task: Task[Result], future: Future[Result], urgent: bool
-    ) -> None:
+    def _run_next(self, worker: _Worker) -> None:
+        if not (job := self._next_job(worker)):
+            worker.stop()
+            return
+        task, future, urgent = job
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(worker.run(task, partial(self._budget.reserved, urgent=urgent)))
             except Exception as error:
                 future.set_exception(error)
 
-    def _next_job(self, worker: _Worker) -> Job:
+    def _next_job(self, worker: _Worker) -> Job | None:
+        """None once a running worker has been idle for too long."""
+        is_running = worker.is_running
+        patience = self._idle_seconds if is_running else None
         with self._changed:
             if worker is self._express:
                 self._express_is_idle = True
-                self._changed.wait_for(lambda: self._urgent)
-                self._express_is_idle = False
-                return self._urgent.popleft()
-            return self._changed.wait_for(self._queue_for_bulk_workers).popleft()
+                queue = self._changed.wait_for(lambda: self._urgent, patience)
+                self._express_is_idle = not queue
+            else:
+                self._ready_for_bulk += is_running
+                queue = self._changed.wait_for(partial(self._bulk_queue, is_running), patience)
+                self._ready_for_bulk -= is_running
+            return queue.popleft() if queue else None
 
-    def _queue_for_bulk_workers(self) -> deque[Job]:
-        return self._urgent if len(self._urgent) > self._express_is_idle else self._bulk
+    def _bulk_queue(self, is_running: bool) -> deque[Job]:
+        """A worker that would have to start leaves the jobs to those that are ready."""
+        overflow = max(len(self._urgent) - self._express_is_idle, 0)
+        if not is_running and overflow + len(self._bulk) <= self._ready_for_bulk:
+            return deque()
+        return self._urgent if overflow else self._bulk
 
 
 class _Worker:
@@ -121,24 +138,26 @@ class _Worker:
         self._warm_up = warm_up
         self._arguments = threads, niceness
         self._seconds = seconds
+        self.is_running = False
 
     def start(self) -> None:
         context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_work, args=(theirs, *self._arguments), daemon=True)
         self._process.start()
+        self.is_running = True
         theirs.close()
         try:
             self._pipe.send(self._warm_up)
             _raise_if_error(self._pipe.recv())
         except (EOFError, OSError) as error:
-            message = f"an extractor worker ended as it started, with status {self._stop()}"
+            message = f"an extractor worker ended as it started, with status {self.stop()}"
             raise ServiceError(Reason.SERVICE_UNAVAILABLE, message) from error
 
     def run[Result](self, task: Task[Result], reserved: Reserver) -> Result:
         # A worker can be killed for reasons of its own, so only a second death blames the file.
         for _ in range(2):
-            if self._pipe.closed:
+            if not self.is_running:
                 self.start()
             try:
                 return self._ask(task, reserved)
@@ -146,7 +165,7 @@ class _Worker:
                 cause = f"reading the file took over {self._seconds:g} seconds"
                 raise ServiceError(Reason.UNREADABLE_IMAGE, cause) from None
             except EOFError, OSError:
-                log.warning("a worker died", status=self._stop())
+                log.warning("a worker died", status=self.stop())
         cause = "the file crashed the decoder, or needs more memory than the server has"
         raise ServiceError(Reason.UNREADABLE_IMAGE, cause)
 
@@ -166,11 +185,12 @@ class _Worker:
 
     def _receive(self) -> Any:
         if not self._pipe.poll(self._seconds):
-            self._stop()
+            self.stop()
             raise TimeoutError
         return self._pipe.recv()
 
-    def _stop(self) -> int | None:
+    def stop(self) -> int | None:
+        self.is_running = False
         self._pipe.close()
         self._process.kill()
         self._process.join()

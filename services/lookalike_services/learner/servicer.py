@@ -1,11 +1,11 @@
 """The learner's gRPC service."""
 
-import threading
 from weakref import WeakKeyDictionary
 
 import grpc
 
 from lookalike.v1.images_pb2 import Image
+from lookalike_services.core.kernels import compile_elsewhere
 from lookalike_services.internal.v1 import learner_pb2 as messages
 from lookalike_services.internal.v1 import learner_pb2_grpc as service
 from lookalike_services.internal.v1.learner_pb2 import ConceptDraft
@@ -26,7 +26,7 @@ from lookalike_services.store.follower import Followers
 
 
 def endpoints(settings: Settings) -> list[Endpoint]:
-    threading.Thread(target=warm_up, daemon=True).start()
+    compile_elsewhere(warm_up)
     store = Store(settings)
     caches = Followers(store, ImageCache)
 

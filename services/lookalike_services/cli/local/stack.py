@@ -31,6 +31,7 @@ USER_SETTINGS = {
     "sweep_share",
 }
 ERASE_SECONDS = 600
+WORKER_IDLE_SECONDS = 90
 WATCH_SECONDS = 0.25
 
 
@@ -84,6 +85,7 @@ def _services(
     port, web_port = ports
     shared = {
         **settings.model_dump(include=USER_SETTINGS, exclude_none=True),
+        "worker_idle_seconds": settings.worker_idle_seconds or WORKER_IDLE_SECONDS,
         "redis_url": redis_url,
         "internal_key": settings.internal_key.get_secret_value().strip() or secrets.token_urlsafe(),
         "extractor": f"unix:{sockets}/extractor",
