@@ -18,14 +18,15 @@ COPY . .
 RUN uv sync --frozen --no-default-groups --no-editable
 
 FROM ${BASE}
-RUN useradd --uid 10001 --home-dir /cache lookalike && install -d -o lookalike /cache
+RUN useradd --uid 10001 --home-dir /cache lookalike && install -d -o lookalike /cache /blobs
 COPY --from=build /opt/lookalike /opt/lookalike
-# Only /tmp and /cache are written to. The cache holds models, and what Numba compiles for the
-# processor that it finds at start.
+# Only /tmp, /cache and /blobs are written to. The cache holds models, and what Numba compiles for
+# the processor that it finds at start. The blobs are data, and need a volume or a bucket.
 ENV PATH=/opt/lookalike/bin:$PATH \
     HOME=/cache \
     XDG_CACHE_HOME=/cache \
-    NUMBA_CACHE_DIR=/cache/numba
+    NUMBA_CACHE_DIR=/cache/numba \
+    LOOKALIKE_BLOBS=/blobs
 USER 10001
 ENTRYPOINT ["lookalike"]
 CMD ["--help"]

@@ -23,6 +23,17 @@ x-settings: &settings
   LOOKALIKE_REDIS_PASSWORD: ${REDIS_PASSWORD:?run docker/keys.sh first}
   LOOKALIKE_INTERNAL_KEY: ${INTERNAL_KEY:?run docker/keys.sh first}
 
+x-blob-settings: &blob-settings
+  LOOKALIKE_BLOBS: ${LOOKALIKE_BLOBS:-/blobs}
+  # Passed on only if they are set.
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_REGION:
+  AWS_ENDPOINT_URL:
+
+x-with-blobs: &with-blobs
+  volumes: ["cache:/cache", "blobs:/blobs"]
+
 # A service opens its port only once it has loaded.
 x-listening: &listening
   test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 50051))"]
@@ -57,11 +68,15 @@ services:
       - ${REDIS_MAXMEMORY:-4gb}
       - --maxmemory-policy
       - noeviction
+      - --hash-max-listpack-value
+      - "8192"
     volumes: ["data:/data"]
     networks: [back]
 
   extractor:
-    <<: *internal
+    <<: [*with-blobs, *internal]
+    environment:
+      <<: [*settings, *blob-settings]
     build: { context: .., dockerfile: docker/Dockerfile }
     command: [serve, extractor]
 
@@ -74,10 +89,10 @@ services:
     command: [serve, learner]
 
   orchestrator:
-    <<: *role
+    <<: [*with-blobs, *role]
     command: [serve, orchestrator]
     environment:
-      <<: *settings
+      <<: [*settings, *blob-settings]
       LOOKALIKE_API_KEYS: ${LOOKALIKE_API_KEY:?run docker/keys.sh first}
       LOOKALIKE_READ_ONLY_KEYS: ${READ_ONLY_KEY:-}
       LOOKALIKE_ERASE_SECONDS: 3600
@@ -109,4 +124,5 @@ networks:
 
 volumes:
   data:
+  blobs:
   cache:

@@ -69,6 +69,20 @@ tlsSecret: ""
 # A PersistentVolumeClaim with model weights. Without one, each extractor downloads them at start.
 modelsClaim: ""
 
+# Previews and thumbnails, which extractors and orchestrators share.
+blobs:
+  # By default they are on one volume. With ReadWriteOnce, those pods all run on its node.
+  accessMode: ReadWriteOnce
+  storage: 64Gi
+  storageClass: ""
+  # With a bucket, as s3://BUCKET/PREFIX, the chart makes no volume and the pods run anywhere.
+  url: ""
+  region: ""
+  # For a store other than Amazon's, such as https://s3.example.org.
+  endpoint: ""
+  # A Secret with the entries access-key-id and secret-access-key.
+  keySecret: ""
+
 redis:
   image: docker.io/valkey/valkey:9
   # The pod's limit. Data may fill 60% of it; rewriting the append-only file needs the rest.

@@ -44,12 +44,14 @@ class Deployment(Replicas):
             redis_url=redis_url,
             redis_password=PASSWORD,
             internal_key=f"{INTERNAL_KEY} the-key-that-will-replace-it",
+            blobs=folder / "blobs",
             profile="classic",
             workers=1,
             log_level="debug",
             **settings,
         )
         self.certificates = write_certificates(folder / "tls", "orchestrator.test", "other.test")
+        self.blobs = folder / "blobs"
         self.ca = self.certificates / "ca.crt"
 
     def launch_retrievers(self, shards):

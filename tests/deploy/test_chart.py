@@ -9,6 +9,7 @@ from tests.deploy.durability import DURABLE_REDIS
 from tests.deploy.kubernetes import CHART, component, selects
 from tests.stack import eventually
 
+BLOB_ROLES = ("orchestrator", "extractor")
 DEFAULT_PODS = Counter(orchestrator=2, extractor=2, retriever=2, learner=2, web=1, redis=1)
 
 
@@ -35,7 +36,10 @@ def test_keys_and_data_survive_an_upgrade_and_an_uninstall(release):
     assert Counter(map(component, release.pods(10))) == DEFAULT_PODS
     keys = release.objects("secrets")["demo-keys"]["data"]
     assert len(set(keys.values())) == 5
-    [volume] = release.objects("persistentvolumeclaims").values()
+    volumes = {
+        n: v["metadata"]["uid"] for n, v in release.objects("persistentvolumeclaims").items()
+    }
+    assert volumes.keys() == {"data-demo-redis-0", "demo-blobs"}
 
     release.apply(shards=3, index={"claim": "photos", "pods": 2})
     pods = release.pods(10 + 4 + 2 + 2)  # an orchestrator and a retriever are also being replaced
@@ -48,9 +52,21 @@ def test_keys_and_data_survive_an_upgrade_and_an_uninstall(release):
     eventually(lambda: not release.objects("pods"))
     release.apply()
     assert release.objects("secrets")["demo-keys"]["data"] == keys
-    [kept] = release.objects("persistentvolumeclaims").values()
-    assert kept["metadata"]["uid"] == volume["metadata"]["uid"]
-    assert "deletionTimestamp" not in kept["metadata"]
+    kept = {name: v["metadata"] for name, v in release.objects("persistentvolumeclaims").items()}
+    assert {name: each["uid"] for name, each in kept.items()} == volumes
+    assert not any("deletionTimestamp" in each for each in kept.values())
+
+
+@pytest.mark.parametrize("url", ["", "s3://pictures/lookalike"])
+def test_blobs_are_on_one_nodes_volume_or_in_a_bucket(release, url):
+    release.apply(blobs={"url": url, "keySecret": "bucket"})
+    assert ("demo-blobs" in release.objects("persistentvolumeclaims")) == (not url)
+    for pod in release.pods(10):
+        [container], needs = pod["spec"]["containers"], component(pod) in BLOB_ROLES
+        writable = [m["mountPath"] for m in container["volumeMounts"] if not m.get("readOnly")]
+        variables = {each["name"] for each in container["env"]}
+        assert ("/blobs" in writable) == ("affinity" in pod["spec"]) == (needs and not url)
+        assert ({"LOOKALIKE_BLOBS", "AWS_SECRET_ACCESS_KEY"} <= variables) == (needs and bool(url))
 
 
 def test_each_shard_has_a_headless_service_a_budget_and_an_autoscaler(release):

@@ -40,3 +40,14 @@ def test_redis_syncs_each_write_and_erases_deleted_data(docker_folder, compose_c
     services = compose_config()["services"]
     assert dict(pairwise(services["redis"]["command"])).items() >= DURABLE_REDIS.items()
     assert services["orchestrator"]["environment"]["LOOKALIKE_ERASE_SECONDS"] == "3600"
+
+
+def test_blobs_are_on_a_volume_unless_a_bucket_is_named(docker_folder, compose_config):
+    run(docker_folder / "keys.sh")
+    default = compose_config()["services"]
+    bucket = compose_config(LOOKALIKE_BLOBS="s3://pictures", AWS_REGION="north")["services"]
+    for role in ("extractor", "orchestrator"):
+        mounts = {volume["target"]: volume["source"] for volume in default[role]["volumes"]}
+        assert mounts[default[role]["environment"]["LOOKALIKE_BLOBS"]] == "blobs"
+        settings = bucket[role]["environment"]
+        assert (settings["LOOKALIKE_BLOBS"], settings["AWS_REGION"]) == ("s3://pictures", "north")

@@ -81,7 +81,8 @@ def test_the_containers_of_the_compose_file_serve_a_search(network, docker_folde
         mounts = [(network.empty_folder(), path, True) for path in service.get("tmpfs", [])]
         mounts += [(network.volumes[v["source"]], v["target"], True) for v in service["volumes"]]
         command = [*([] if name == "redis" else network.image.entrypoint), *service["command"]]
-        hosts[name].start(command, service.get("environment", {}), mounts, service.get("user"))
+        variables = {k: v for k, v in service.get("environment", {}).items() if v is not None}
+        hosts[name].start(command, variables, mounts, service.get("user"))
     for name, service in services.items():
         while "healthcheck" in service and not hosts[name].passes(
             service["healthcheck"]["test"][1:]

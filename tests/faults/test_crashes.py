@@ -18,8 +18,8 @@ PICTURES = [picture(seed) for seed in range(40)]
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("faults"), workers=1) as running:
+def stack(tmp_path_factory, s3):
+    with Stack(tmp_path_factory.mktemp("faults"), workers=1, blobs=s3.url) as running:
         yield running
 
 
@@ -101,8 +101,23 @@ def test_no_acknowledged_write_is_lost_whatever_is_killed(stack, client, photos)
 
     expected = {image_id for writer in writers for image_id in writer.model} | {"anchor"}
     assert {image.id for image in photos.images()} == expected
-    assert all(photos.thumbnail(image_id) for image_id in expected)
+    assert all(photos.thumbnail(each) != photos.preview(each) for each in expected)
     assert {each.missing for each in client.status(photos.name).classifiers} == {0}
+
+
+def test_searches_go_on_while_the_blob_store_is_unreachable(stack, s3, photos):
+    photos.add_many(NewImage(str(n), picture(n + 500)) for n in range(3))
+    s3.__exit__()
+    with stack.client(timeout=3) as impatient:
+        same = impatient.collection(photos.name)
+        assert len(same.search(picture(600)).hits) == 3
+        with refused("STORAGE_UNAVAILABLE", "the blob store s3://pictures/lookalike"):
+            same.add("new", picture(600))
+        assert same.delete("2") == 1
+    assert [each.name for each in stack.client().status().services if not each.ready] == ["blobs"]
+    s3.__enter__()
+    photos.add("new", picture(600))
+    assert photos.preview("new") and photos.preview("0")
 
 
 def test_a_full_redis_refuses_new_data_and_harms_nothing(stack, photos):

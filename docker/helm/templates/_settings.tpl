@@ -29,6 +29,20 @@
 {{- end }}
 {{- end }}
 
+{{- if and $.Values.blobs.url (has $role (list "orchestrator" "extractor")) }}
+- { name: LOOKALIKE_BLOBS, value: {{ quote $.Values.blobs.url }} }
+{{- with $.Values.blobs.region }}
+- { name: AWS_REGION, value: {{ quote . }} }
+{{- end }}
+{{- with $.Values.blobs.endpoint }}
+- { name: AWS_ENDPOINT_URL, value: {{ quote . }} }
+{{- end }}
+{{- with $.Values.blobs.keySecret }}
+{{ include "lookalike.secretVariable" (list "AWS_ACCESS_KEY_ID" . "access-key-id") }}
+{{ include "lookalike.secretVariable" (list "AWS_SECRET_ACCESS_KEY" . "secret-access-key") }}
+{{- end }}
+{{- end }}
+
 {{- if eq $role "orchestrator" }}
 {{ include "lookalike.secretVariable" (list "API_KEYS" $keys "api-keys") }}
 {{ include "lookalike.secretVariable" (list "INDEX_KEY" $keys "index-key") }}
@@ -74,7 +88,7 @@
 {{- end }}
 {{- end }}
 
-{{/* The read-only volumes of a role, by their folder. Takes the root context and the role. */}}
+{{/* The volumes of a role, by their folder. Takes the root context and the role. */}}
 {{- define "lookalike.sources" -}}
 {{- $ := first . }}
 {{- $role := last . }}
@@ -94,6 +108,10 @@ redis:
 {{- if and $.Values.modelsClaim (eq $role "extractor") }}
 models:
   persistentVolumeClaim: { claimName: {{ $.Values.modelsClaim }}, readOnly: true }
+{{- end }}
+{{- if and (not $.Values.blobs.url) (has $role (list "orchestrator" "extractor")) }}
+blobs:
+  persistentVolumeClaim: { claimName: {{ $.Release.Name }}-blobs }
 {{- end }}
 {{- if eq $role "index" }}
 images:

@@ -25,8 +25,9 @@ securityContext:
   runAsUser: 10001
   runAsGroup: 10001
   seccompProfile: { type: RuntimeDefault }
-  {{- if eq (last .) "redis" }}
+  {{- if has (last .) (list "redis" "orchestrator" "extractor") }}
   fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
   {{- end }}
 {{- with (first .).Values.image.pullSecrets }}
 imagePullSecrets: {{ toJson . }}
@@ -62,6 +63,6 @@ volumeMounts:
   - { name: tmp, mountPath: /tmp }
   - { name: cache, mountPath: /cache }
   {{- range $name, $_ := . }}
-  - { name: {{ $name }}, mountPath: /{{ $name }}, readOnly: true }
+  - { name: {{ $name }}, mountPath: /{{ $name }}, readOnly: {{ ne $name "blobs" }} }
   {{- end }}
 {{- end }}

@@ -36,7 +36,7 @@ spec:
           args: [
             --dir, /data, --save, "", --appendonly, "yes", --appendfsync, always,
             --maxmemory, {{ div (mul $memory 6) 10 }}mb, --maxmemory-policy, noeviction,
-            --requirepass, $(REDISCLI_AUTH),
+            --hash-max-listpack-value, "8192", --requirepass, $(REDISCLI_AUTH),
           ]
           env:
             {{- $password := list "REDISCLI_AUTH" (include "lookalike.keys" .) "redis-password" }}

@@ -45,6 +45,17 @@ spec:
       terminationGracePeriodSeconds: 40
       nodeSelector: {{ $values.nodeSelector | default dict | toJson }}
       tolerations: {{ $values.tolerations | default list | toJson }}
+      {{- if and $sources.blobs (eq $.Values.blobs.accessMode "ReadWriteOnce") }}
+      # Only one node can mount the volume of blobs.
+      affinity:
+        podAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels: {{ omit $labels "app.kubernetes.io/component" | toJson }}
+                matchExpressions:
+                  - { key: app.kubernetes.io/component, operator: In, values: [orchestrator, extractor] }
+      {{- end }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1

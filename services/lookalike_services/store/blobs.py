@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -36,11 +36,17 @@ class BlobStore:
 
     def put(self, blobs: Mapping[str, bytes]) -> None:
         """Returns once they are durable."""
-        if blobs:
+        if not blobs:
+            return
+        try:
             with self._explained():
                 store = self._open()
                 self._each(lambda name: _put(store, name, blobs[name]), list(blobs))
                 _sync_folders(store, blobs)
+        except ServiceError as error:
+            if error.reason is Reason.STORAGE_FULL:  # or those that fitted would keep it full
+                self.delete(list(blobs))
+            raise
 
     def get(self, names: Sequence[str]) -> list[bytes | None]:
         return self._fetch(lambda store, name: bytes(obstore.get(store, name).bytes()), names)
@@ -90,7 +96,13 @@ class BlobStore:
             return self._each(attempt, names) if self._root is None else [*map(attempt, names)]
 
     def _each[Result](self, task: Callable[[str], Result], names: Sequence[str]) -> list[Result]:
-        return list(self._pool.map(task, names) if len(names) > 1 else map(task, names))
+        """Side by side. After a failure none is begun, and none is left running."""
+        if len(names) == 1:
+            return [task(names[0])]
+        running = [self._pool.submit(task, name) for name in names]
+        wait(running, return_when=FIRST_EXCEPTION)
+        wait([each for each in running if not each.cancel()])
+        return [each.result() for each in running if not each.cancelled()]
 
     def _open(self) -> LocalStore | S3Store:
         """Asks Redis each time, since it may have been replaced by a backup."""

@@ -44,6 +44,7 @@ def redis_command(program: Path, data: Path, socket: Path) -> list[str]:
         "aof-load-truncated": "no",  # or it drops a cut file's end, and keeps no copy
         "maxmemory": memory_limit(),
         "maxmemory-policy": "noeviction",
+        "hash-max-listpack-value": 8192,  # so that an image's content takes one allocation
     }
     return [str(program), *(word for key in options for word in (f"--{key}", str(options[key])))]
 
