@@ -33,7 +33,7 @@ class DefaultVote:
         self._leaders = leaders(self._weights)
         self._vectors, self._indexes = {}, {}
         for name in self._weights:
-            feature = features_of(CollectionRecord(versions=header.versions))[name]
+            feature = features_of(CollectionRecord(features=header.features))[name]
             packed, size = [each.content[feature.field] for each in pictures], feature.dimensions
             calibration, ghsom = train_model(feature, unpack(sorted(packed), size), len(packed))
             self._vectors[name] = calibration.apply(unpack(packed, size))

@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 from lookalike_services.cli.local.redis_server import find_redis, redis_command
-from lookalike_services.core.features import FACTS, THUMBNAIL
+from lookalike_services.core.features import FACTS, THUMBNAIL, field_of
+from lookalike_services.core.registry import in_profile
 from lookalike_services.internal.v1.extractor_pb2 import ExtractRequest, Original, PrepareRequest
 from lookalike_services.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
@@ -47,13 +48,14 @@ def extractor(tmp_path_factory):
         grpc.insecure_channel(address, [("grpc.max_reconnect_backoff_ms", 500)]) as channel,
     ):
         stub = ExtractorServiceStub(channel)
-        reply = stub.Prepare(PrepareRequest(profile="classic"), wait_for_ready=True, timeout=280)
+        request = PrepareRequest(names=[each.name for each in in_profile("classic")])
+        reply = stub.Prepare(request, wait_for_ready=True, timeout=280)
         yield SimpleNamespace(
             stub=stub,
             process=process,
             metrics=f"http://{metrics}",
             content=Store(settings).content,
-            vectors=[f"{name}@{version}" for name, version in reply.versions.items()],
+            vectors=[*map(field_of, reply.features)],
         )
 
 

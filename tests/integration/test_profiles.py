@@ -2,6 +2,7 @@
 
 import io
 
+import pytest
 from PIL import Image
 from skimage import data as samples
 
@@ -12,11 +13,13 @@ def voters(photos):
     return {vote.classifier for vote in photos.search(id="cat.jpg").hits[0].votes}
 
 
-def test_a_richer_profile_votes_once_every_image_has_it(client, photos, sample_folder):
+def test_without_previews_a_richer_profile_waits_for_the_files(client, photos, sample_folder):
+    photos.set_preview_size(0)
     photos.index(sample_folder)
     photos.update("cat.jpg", {"pet": True})
     photos.teach("cats", "cat.jpg", "coffee.jpg")
-    photos.set_profile("visual")
+    with pytest.warns(UserWarning, match="no preview.* 3 of the images"):
+        photos.set_profile("visual")
     left = {each.name: each.missing for each in client.status(photos.name).classifiers}
     assert (left["dinov2"], left["lbp"]) == (3, 0)
     assert "dinov2" not in voters(photos)

@@ -43,6 +43,7 @@ class AsyncCollection:
         self.name = blocking.name
 
     add = _awaited(Collection.add)
+    add_feature = _awaited(Collection.add_feature)
     add_many = _awaited(Collection.add_many)
     classify = _awaited(Collection.classify)
     concept = _awaited(Collection.concept)
@@ -60,6 +61,7 @@ class AsyncCollection:
     load_metadata = _awaited(Collection.load_metadata)
     map = _awaited(Collection.map)
     move = _awaited(Collection.move)
+    remove_feature = _awaited(Collection.remove_feature)
     restore = _awaited(Collection.restore)
     search = _awaited(Collection.search)
     set_aside = _awaited(Collection.set_aside)

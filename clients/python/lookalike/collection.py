@@ -1,6 +1,10 @@
 """One collection of images, and everything that can be done with it."""
 
+import warnings
 from functools import cached_property
+from typing import Any
+
+import grpc
 
 from lookalike.archive import export_collection
 from lookalike.concepts import ConceptCalls
@@ -21,6 +25,14 @@ from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
 # changed only a small part of a large collection.
 ALWAYS_TRAINED = 5_000
 HELD_PER_CHANGE = 100
+
+_INTERRUPTIONS = {
+    "NO_SERVER",
+    "OVERLOADED",
+    "SERVICE_UNAVAILABLE",
+    "STORAGE_UNAVAILABLE",
+    "TOO_SLOW",
+}
 
 
 class Collection(ConceptCalls, SearchCalls, SetAsideCalls):
@@ -69,14 +81,39 @@ class Collection(ConceptCalls, SearchCalls, SetAsideCalls):
         return export_collection(self.connection, self.name, file, overwrite, progress)
 
     def info(self) -> pb.Collection:
-        """Its `profile`, `image_count` and `classifiers`."""
+        """Its `profile`, `image_count`, `features` and `classifiers`."""
         request = pb.GetCollectionRequest(collection=self.name)
         return self.connection.call(self._collections.GetCollection, request).collection
 
-    def set_profile(self, profile: str) -> None:
-        """Moves to a richer profile. Index or add the images again to compute what they lack."""
+    def set_profile(self, profile: str, *, progress: Progress = no_progress) -> None:
+        """Moves to a richer profile, and returns once its features are built from the previews.
+
+        It warns if some images have none. Index or add those again to finish.
+        """
         request = pb.UpdateCollectionRequest(collection=self.name, profile=profile)
-        self.connection.call(self._collections.UpdateCollection, request, slow=True)
+        moved = self.connection.call(self._collections.UpdateCollection, request, slow=True)
+        if all(spec.state == spec.STATE_READY for spec in moved.collection.features):
+            return
+        try:
+            build = pb.BuildFeaturesRequest(collection=self.name)
+            self._follow(self._collections.BuildFeatures, build, progress)
+        except LookalikeError as error:
+            if error.reason != "NO_PREVIEW":
+                raise
+            warnings.warn(str(error), stacklevel=2)
+
+    def add_feature(self, name: str, *, progress: Progress = no_progress) -> None:
+        """Builds a feature, or its newest version, from the previews. Call it again to resume.
+
+        It raises NO_PREVIEW if some images have none. Index or add those again to finish.
+        """
+        request = pb.BuildFeaturesRequest(collection=self.name, names=[name])
+        self._follow(self._collections.BuildFeatures, request, progress)
+
+    def remove_feature(self, name: str, *, progress: Progress = no_progress) -> None:
+        """Drops a feature and frees its memory. Call it again to resume."""
+        request = pb.RemoveFeatureRequest(collection=self.name, name=name)
+        self._follow(self._collections.RemoveFeature, request, progress)
 
     def set_preview_size(self, pixels: int) -> None:
         """From 256 to 2,048, or 0 for none. Images follow when they are indexed or added again."""
@@ -90,6 +127,25 @@ class Collection(ConceptCalls, SearchCalls, SetAsideCalls):
         """
         request = pb.TrainCollectionRequest(collection=self.name)
         self.connection.call(self._collections.TrainCollection, request, slow=True)
+
+    def _follow[Request](
+        self,
+        method: grpc.UnaryStreamMultiCallable[Request, Any],
+        request: Request,
+        progress: Progress,
+    ) -> None:
+        """Calls again whenever a call that had got somewhere is cut off."""
+        furthest = -1
+        while True:
+            before = furthest
+            try:
+                for reply in self.connection.stream(method, request):
+                    furthest = max(furthest, reply.done)
+                    progress(reply.done, reply.total)
+                return
+            except LookalikeError as error:
+                if error.reason not in _INTERRUPTIONS or furthest == before:
+                    raise
 
     @cached_property
     def _collections(self) -> CollectionServiceStub:

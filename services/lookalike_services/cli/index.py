@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+import warnings
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -99,7 +100,9 @@ def open_for_indexing(
     if preview_size is not None:
         collection.set_preview_size(preview_size)
     if profile:
-        collection.set_profile(profile)
+        # It warns of images with no preview, which indexing is about to send.
+        with warnings.catch_warnings(action="ignore"), progress_bar("Building") as progress:
+            collection.set_profile(profile, progress=progress)
     return collection
 
 

@@ -5,13 +5,15 @@ A *feature* is a vector made from an image, and a *classifier* is the GHSOM that
 versions never mix.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lookalike.v1.collections_pb2 import FeatureSpec
 from lookalike_services.core.arrays import Floats
-from lookalike_services.core.registry import FEATURES, Group, Scaling
+from lookalike_services.core.registry import FEATURES, Group, Scaling, registered
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 
 FACTS = "facts@1"  # a serialized `Facts`
@@ -19,6 +21,10 @@ THUMBNAIL = "thumbnail@1"
 SUMMARY = "summary@1"
 FINGERPRINT = "fingerprint@1"
 PREVIEW = "preview"  # its version is its size
+# No feature can have one of these names.
+OTHER_CONTENT = {
+    each.partition("@")[0] for each in (FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, PREVIEW)
+}
 
 DEFAULT_PREVIEW_SIZE = 1024
 
@@ -38,9 +44,46 @@ def is_blob(field: str) -> bool:
     return field == THUMBNAIL or bool(preview_size_of(field))
 
 
+def field_of(spec: FeatureSpec) -> str:
+    return f"{spec.name}@{spec.version}"
+
+
+def extracted_specs(collection: CollectionRecord) -> list[FeatureSpec]:
+    """All that the extractor makes for the collection, ready or not."""
+    return [spec for spec in collection.features if spec.source != FeatureSpec.SOURCE_SUPPLIED]
+
+
+def ready_specs(collection: CollectionRecord) -> dict[str, FeatureSpec]:
+    """By name: the built-in ones in the registry's order, and then the others."""
+    ready = {s.name: s for s in collection.features if s.state == FeatureSpec.STATE_READY}
+    return {name: ready[name] for name in (*FEATURES, *sorted(ready)) if name in ready}
+
+
+def building_specs(collection: CollectionRecord) -> list[FeatureSpec]:
+    return [spec for spec in collection.features if spec.state == FeatureSpec.STATE_BUILDING]
+
+
+def supplied_spec(name: str, dimensions: int) -> FeatureSpec:
+    source, state = FeatureSpec.SOURCE_SUPPLIED, FeatureSpec.STATE_READY
+    return FeatureSpec(name=name, dimensions=dimensions, source=source, state=state)
+
+
+def supplied_dimensions(collection: CollectionRecord) -> dict[str, int]:
+    specs = collection.features
+    return {s.name: s.dimensions for s in specs if s.source == FeatureSpec.SOURCE_SUPPLIED}
+
+
+def set_specs(collection: CollectionRecord, specs: Iterable[FeatureSpec]) -> None:
+    """Retrievers and learners load the collection again only if what is ready has changed."""
+    changed = CollectionRecord(features=specs)
+    collection.revision += ready_specs(changed) != ready_specs(collection)
+    collection.ClearField("features")
+    collection.features.extend(changed.features)
+
+
 def vector_fields(collection: CollectionRecord) -> dict[str, str]:
-    """The field of each built-in feature."""
-    return {name: f"{name}@{version}" for name, version in sorted(collection.versions.items())}
+    """The field of each feature that has a classifier, unless callers supply it."""
+    return {name: each.field for name, each in features_of(collection).items() if each.field}
 
 
 class Feature(NamedTuple):
@@ -54,29 +97,28 @@ class Feature(NamedTuple):
 
 
 def features_of(collection: CollectionRecord) -> dict[str, Feature]:
-    fields = vector_fields(collection)
-    built_in = [
-        Feature(name, fields[name], each.group, each.dimensions, each.scaling)
-        for name, each in FEATURES.items()
-        if name in fields
-    ]
-    supplied = [
-        Feature(name, None, "meaning", dimensions, "none")
-        for name, dimensions in sorted(collection.supplied.items())
-    ]
-    return {feature.name: feature for feature in built_in + supplied}
+    """Those that have a classifier: the vectors that are ready."""
+    specs = ready_specs(collection).items()
+    return {name: _feature(spec) for name, spec in specs if spec.dimensions}
+
+
+def _feature(spec: FeatureSpec) -> Feature:
+    if spec.source == FeatureSpec.SOURCE_SUPPLIED:
+        return Feature(spec.name, None, "meaning", spec.dimensions, "none")
+    kind = registered(spec.name)
+    return Feature(spec.name, field_of(spec), kind.group, spec.dimensions, kind.scaling)
 
 
 def fields_of(collection: CollectionRecord, image: ImageRecord) -> list[str]:
     """All the content that one of the collection's images needs."""
     preview = [preview_field(image.preview_size)] if image.preview_size else []
-    return [FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, *preview, *vector_fields(collection).values()]
+    features = map(field_of, extracted_specs(collection))
+    return [FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, *preview, *features]
 
 
 def example_features(collection: CollectionRecord) -> dict[str, Feature]:
     """Those that concepts learn from: all but the built-in ones of no weight."""
-    features = features_of(collection).items()
-    return {name: each for name, each in features if not each.field or FEATURES[name].weight}
+    return {name: each for name, each in features_of(collection).items() if registered(name).weight}
 
 
 def example_fields(collection: CollectionRecord) -> list[str]:

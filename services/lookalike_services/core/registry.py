@@ -1,6 +1,8 @@
 """The registry of built-in features, and the profiles that bundle them.
 
-Each name has a module in `extractor/features`. Raise `version` whenever its vectors change.
+Each name has a module in `extractor/features`, whose `extract` turns a `Picture` into a vector.
+For a feature without dimensions, it turns the preview's RGB pixels into bytes, at least one.
+Raise `version` whenever its results change.
 """
 
 from dataclasses import dataclass
@@ -15,10 +17,10 @@ Scaling = Literal["none", "centre", "whiten"]
 class BuiltInFeature:
     name: str
     group: Group
-    dimensions: int
-    scaling: Scaling
-    weight: float  # its say in the default vote, relative to the others that vote
-    profile: str  # the leanest profile that has it
+    dimensions: int = 0  # 0 for bytes of any length, which have no classifier
+    scaling: Scaling = "none"
+    weight: float = 0  # its say in the default vote, relative to the others that vote
+    profile: str | None = None  # the leanest profile that has it
     version: int = 1
 
 
@@ -43,6 +45,11 @@ FEATURES = {
 PAPER = ("rgb32", "hsv16", "ycbcr32", "hu", "lbp", "wavelet")
 # From lean to rich; each includes those before it. `vectors` has only what callers supply.
 PROFILES = ("vectors", "classic", "visual", "text")
+
+
+def registered(name: str) -> BuiltInFeature:
+    """A custom or supplied feature is grouped and weighted like the default model."""
+    return FEATURES.get(name, FEATURES["dinov2"])
 
 
 def in_profile(profile: str) -> list[BuiltInFeature]:

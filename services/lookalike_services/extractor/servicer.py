@@ -3,21 +3,22 @@
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError, Future
-from functools import cache, partial
+from functools import partial
 
 import grpc
 from prometheus_client import Counter
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import FACTS, preview_size_of
-from lookalike_services.core.registry import FEATURES, in_profile
+from lookalike_services.core.features import FACTS, preview_field, preview_size_of
 from lookalike_services.extractor import tasks
-from lookalike_services.extractor.versions import prepare_feature
+from lookalike_services.extractor.versions import Versions, prepare_profile
 from lookalike_services.extractor.workers import Workers
 from lookalike_services.internal.v1 import extractor_pb2, extractor_pb2_grpc
 from lookalike_services.internal.v1.extractor_pb2 import (
     EmbedTextRequest,
     EmbedTextResponse,
+    ExtractFromPreviewsRequest,
+    ExtractFromPreviewsResponse,
     Extraction,
     ExtractRequest,
     ExtractResponse,
@@ -46,17 +47,18 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
     def __init__(self, settings: Settings) -> None:
         self._contents = Store(settings).content
         self._model_cache = settings.cache_dir
-        self._version = cache(partial(prepare_feature, settings))
-        vectors = [
-            f"{name}@{version}" for name, version in self._versions(settings.profile).items()
-        ]
+        self._versions = Versions(settings)
+        vectors = prepare_profile(settings, settings.profile)
         warm_up = partial(tasks.warm_up, [*tasks.PREVIEWS, *vectors], self._model_cache)
         self._workers = Workers(
             settings.workers or usable_cores(), warm_up, idle_seconds=settings.worker_idle_seconds
         )
 
     def Prepare(self, request: PrepareRequest, context: grpc.ServicerContext) -> PrepareResponse:
-        return PrepareResponse(versions=self._versions(request.profile))
+        return PrepareResponse(
+            features=map(self._versions.newest, request.names),
+            lost_fields=[each for each in request.held_fields if not self._versions.makes(each)],
+        )
 
     def Extract(self, request: ExtractRequest, context: grpc.ServicerContext) -> ExtractResponse:
         fields = list(request.fields)
@@ -87,6 +89,25 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
 
         return ExtractResponse(extractions=map(extraction, hashes))
 
+    def ExtractFromPreviews(
+        self, request: ExtractFromPreviewsRequest, context: grpc.ServicerContext
+    ) -> ExtractFromPreviewsResponse:
+        self._check_versions(request.fields)
+        sizes = {image.sha256: image.preview_size for image in request.images if image.preview_size}
+        lacking = dict(zip(sizes, self._contents.missing([*sizes], request.fields), strict=True))
+        pending: dict[bytes, Future[Content]] = {}
+        for size in set(sizes.values()):
+            hashes = [sha256 for sha256 in sizes if sizes[sha256] == size and lacking[sha256]]
+            stored = self._contents.read(hashes, [field := preview_field(size)])
+            for sha256, content in zip(hashes, stored, strict=True):
+                if content:
+                    task = partial(
+                        tasks.from_preview, content[field], lacking[sha256], self._model_cache
+                    )
+                    pending[sha256] = self._workers.submit(task, urgent=False)
+        self._contents.write(_collect(pending, context)[0])
+        return ExtractFromPreviewsResponse()
+
     def EmbedText(
         self, request: EmbedTextRequest, context: grpc.ServicerContext
     ) -> EmbedTextResponse:
@@ -107,19 +128,14 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         missing = zip(current, self._contents.missing(current, fields), strict=True)
         return dict.fromkeys(contents, fields) | dict(missing)
 
-    def _versions(self, profile: str) -> dict[str, str]:
-        return {each.name: self._version(each.name) for each in in_profile(profile)}
-
     def _check_versions(self, fields: Sequence[str]) -> None:
         for field in set(fields) - {FACTS, *tasks.PREVIEWS}:
-            name, _, version = field.partition("@")
-            if preview_size_of(field):
-                continue
-            if name not in FEATURES or version != self._version(name):
+            if not preview_size_of(field) and not self._versions.makes(field):
                 raise ServiceError(
                     Reason.MODEL_CHANGED,
                     f"the collection holds {field}, which this server does not make. Start it "
-                    "with the earlier weights or release, or index again with --profile.",
+                    "with the earlier weights or release, or build the feature anew with "
+                    f"`lookalike features add {field.partition('@')[0]}`.",
                 )
 
 

@@ -1,25 +1,30 @@
 """What worker processes are asked to do. Each task is told how many threads it may use."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from types import ModuleType
 
 import cv2
+import numpy as np
 from PIL import Image
 
 from lookalike_services.core.features import (
+    DEFAULT_PREVIEW_SIZE,
     FACTS,
     FINGERPRINT,
     SUMMARY,
     THUMBNAIL,
     pack,
+    preview_field,
     preview_size_of,
 )
 from lookalike_services.core.fingerprints import DIGESTED_FIELDS, pixel_digest
+from lookalike_services.core.registry import registered
 from lookalike_services.extractor import models, previews
+from lookalike_services.extractor.decode.picture import Picture
 from lookalike_services.extractor.decode.reader import decode
 from lookalike_services.extractor.versions import weights_digest
 from lookalike_services.extractor.workers import reserve
@@ -36,7 +41,10 @@ PREVIEWS = {
 
 
 def extract(data: bytes, fields: Sequence[str], cache: Path, threads: int) -> dict[str, bytes]:
-    picture = decode(data, reserve, max(map(preview_size_of, fields), default=0))
+    preview_size = max(map(preview_size_of, fields), default=0)
+    if any(map(_reads_preview, fields)):
+        preview_size = preview_size or DEFAULT_PREVIEW_SIZE
+    picture = decode(data, reserve, preview_size)
 
     @functools.cache
     def compute(field: str) -> bytes:
@@ -54,9 +62,18 @@ def extract(data: bytes, fields: Sequence[str], cache: Path, threads: int) -> di
             return PREVIEWS[field](picture)
         if size := preview_size_of(field):
             return previews.preview(picture, size)
-        return pack(_feature(field, cache, threads).extract(picture))
+        return _computed(
+            field, picture, lambda: compute(preview_field(preview_size)), cache, threads
+        )
 
     return {field: compute(field) for field in fields}
+
+
+def from_preview(
+    preview: bytes, fields: Sequence[str], cache: Path, threads: int
+) -> dict[str, bytes]:
+    picture = decode(preview, reserve)
+    return {field: _computed(field, picture, lambda: preview, cache, threads) for field in fields}
 
 
 def embed_text(words: str, field: str, cache: Path, threads: int) -> bytes:
@@ -69,6 +86,20 @@ def warm_up(fields: Sequence[str], cache: Path, threads: int) -> None:
     file = BytesIO()
     Image.radial_gradient("L").save(file, "JPEG")
     extract(file.getvalue(), fields, cache, threads)
+
+
+def _computed(
+    field: str, picture: Picture, preview: Callable[[], bytes], cache: Path, threads: int
+) -> bytes:
+    feature = _feature(field, cache, threads)
+    if not _reads_preview(field):
+        return pack(feature.extract(picture))
+    return bytes(feature.extract(np.asarray(Image.open(BytesIO(preview())).convert("RGB"))))
+
+
+def _reads_preview(field: str) -> bool:
+    """A feature that is no vector does, so it is the same however it was built."""
+    return not registered(field.partition("@")[0]).dimensions
 
 
 def _feature(field: str, cache: Path, threads: int) -> ModuleType:

@@ -12,7 +12,7 @@ from lookalike.v1.images_pb2 import File, Vector
 from lookalike.v1.metadata_pb2 import Condition, Value
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
-from lookalike_services.core.features import features_of, pack
+from lookalike_services.core.features import features_of, pack, ready_specs
 from lookalike_services.core.metadata import kind_of, operands_of
 from lookalike_services.core.registry import FEATURES, PROFILES
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
@@ -37,6 +37,13 @@ def unknown_classifier(collection: CollectionRecord, name: str) -> ServiceError:
     known = ", ".join(features_of(collection)) or "none yet"
     message = f"the collection {collection.name!r} has no classifier {name!r}; it has {known}"
     return ServiceError(Reason.UNKNOWN_CLASSIFIER, message)
+
+
+def check_not_building(collection: CollectionRecord, name: str) -> None:
+    """It passes a feature whose earlier version is ready."""
+    if any(s.name == name for s in collection.features) and name not in ready_specs(collection):
+        message = f"{name} is still being built; `lookalike features add {name}` finishes it"
+        raise ServiceError(Reason.CLASSIFIER_NOT_READY, message)
 
 
 def check_name(what: str, name: str) -> None:

@@ -1,9 +1,11 @@
 """Stored records, as callers see them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from lookalike.v1.collections_pb2 import FeatureSpec
 from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.images_pb2 import File, Image
+from lookalike_services.core.features import building_specs, field_of
 from lookalike_services.core.metadata import metadata_of, value_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
@@ -22,8 +24,7 @@ def bare_image(collection: CollectionRecord, image_id: str, record: ImageRecord)
         height=record.facts.height,
         format=record.facts.format,
         file=record.file if record.HasField("file") else None,
-        outdated=record.revision < collection.revision
-        or (bool(record.sha256) and record.preview_size != collection.preview_size),
+        outdated=bool(record.sha256) and record.preview_size != collection.preview_size,
     )
 
 
@@ -54,6 +55,15 @@ def images_of(store: Store, collection: CollectionRecord, ids: Sequence[str]) ->
     return {each: image_of(collection, each, record, folders) for each, record in records.items()}
 
 
+def mark_lacking(store: Store, images: Iterable[Image], specs: Iterable[FeatureSpec]) -> None:
+    """An image that lacks one of these features is outdated."""
+    pictures = [image for image in images if image.sha256]
+    hashes = [bytes.fromhex(image.sha256) for image in pictures]
+    lacking = store.content.missing(hashes, [*map(field_of, specs)])
+    for image, fields in zip(pictures, lacking, strict=True):
+        image.outdated |= bool(fields)
+
+
 def page_of_images(backend: Backend, request: SelectRequest) -> tuple[list[Image], str]:
     """Up to `request.limit` images, and the token of the next page."""
     size = request.limit
@@ -63,6 +73,8 @@ def page_of_images(backend: Backend, request: SelectRequest) -> tuple[list[Image
     images = images_of(backend.store, request.collection, ids[:size])
     for image_id in images.keys() & selected.incomplete:
         images[image_id].outdated = True
+    if building := building_specs(request.collection):  # which retrievers know nothing of
+        mark_lacking(backend.store, images.values(), building)
     page = first_reply(images.values())
     if len(page) < len(images):
         return page, page[-1].id

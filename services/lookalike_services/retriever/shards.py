@@ -3,6 +3,7 @@
 import time
 from contextlib import AbstractContextManager
 
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.features import features_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.retriever.shard import Shard
@@ -29,6 +30,8 @@ class Shards:
     ) -> AbstractContextManager[Shard]:
         """Under that generation if it is held, and else the newest."""
         follower = self.followers.of(collection)
+        if follower.collection.revision > collection.revision:
+            _check_still_held(collection, follower.collection)
         if follower.view.generation < collection.settled_generation:
             follower = self._adopt_newest(collection)
         if generation is None or generation == follower.view.generation:
@@ -69,3 +72,10 @@ class Shards:
     def _empty_shard(self, collection: CollectionRecord) -> Shard:
         stamp, models = self._store.generations.load(collection)
         return Shard(features_of(collection).values(), stamp.number, models)
+
+
+def _check_still_held(asked: CollectionRecord, held: CollectionRecord) -> None:
+    """A call may have begun just before a feature was removed or upgraded."""
+    if not features_of(asked).items() <= features_of(held).items():
+        message = "the collection's features have just changed; try again"
+        raise ServiceError(Reason.SERVICE_UNAVAILABLE, message)

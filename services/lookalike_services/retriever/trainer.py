@@ -60,7 +60,6 @@ class Trainer:
             return (
                 stamp.writes < writes
                 or stamp.revision < collection.revision
-                or stamp.supplied < len(collection.supplied)
                 or stamp.method < METHOD
             )
 
@@ -92,7 +91,6 @@ class Trainer:
             writes=self._writes(collection),  # first, so that all that is read below includes them
             images=images.count(collection),
             revision=collection.revision,
-            supplied=len(collection.supplied),
             method=METHOD,
         )
         features, fields = features_of(collection).values(), [*vector_fields(collection).values()]

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lookalike_services.store.database import Database
 from lookalike_services.store.keys import FIELD_LISTS
@@ -21,15 +21,24 @@ def is_older(claim: bytes, seconds: float) -> bool:
     return len(claim) == HEAD_BYTES or int.from_bytes(claim[:4]) < seconds
 
 
+def needs_of(fields: Iterable[str]) -> bytes:
+    return hashlib.blake2b(" ".join(sorted(fields)).encode(), digest_size=8).digest()
+
+
+def is_for(claim: bytes, fields: Iterable[str]) -> bool:
+    """Whether it needs exactly these."""
+    return claim[HEAD_BYTES:] == needs_of(fields)
+
+
 class FieldLists:
     """There are only a few, so a claim names its list by a digest."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def register(self, fields: Iterable[str]) -> bytes:
+    def register(self, fields: Sequence[str]) -> bytes:
         text = " ".join(sorted(fields))
-        digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
+        digest = needs_of(fields)
         if not self._database.run("HEXISTS", FIELD_LISTS, digest):  # reading waits for no disk
             self._database.run("HSET", FIELD_LISTS, digest, text)
         return digest

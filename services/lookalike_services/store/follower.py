@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Protocol
 
 from fasteners import ReaderWriterLock
@@ -109,7 +110,7 @@ class Followers[V: View]:
 
     def of(self, collection: CollectionRecord) -> Follower[V]:
         """Loads the collection if it is new here, or its classifiers have changed."""
-        return self.renew(collection, lambda held: _age(held.collection) < _age(collection))
+        return self.renew(collection, lambda held: held.collection.revision < collection.revision)
 
     def renew(
         self, collection: CollectionRecord, is_stale: Callable[[Follower[V]], bool]
@@ -120,7 +121,9 @@ class Followers[V: View]:
         with self._loading[collection.id]:
             if (held := self._followers.get(collection.id)) and not is_stale(held):
                 return held
-            newest = max(collection, held.collection, key=_age) if held else collection
+            newest = max(
+                collection, held.collection if held else collection, key=attrgetter("revision")
+            )
             partitions = range(self._shard, collection.partitions, self._shards)
             follower = Follower(self._store, newest, partitions, self._new_view)
             follower.catch_up()
@@ -151,8 +154,3 @@ class Followers[V: View]:
             self._loading.pop(deleted, None)
         LAG.set(lag)
         SIZE.set(sum(len(follower.view) for follower in self.all()))
-
-
-def _age(collection: CollectionRecord) -> tuple[int, int]:
-    """Grows with each change to the collection's classifiers."""
-    return collection.revision, collection.supplied_revision

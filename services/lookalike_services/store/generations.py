@@ -34,7 +34,7 @@ class Stamp(NamedTuple):
     images: int = 0
     writes: int = 0
     revision: int = 0
-    supplied: int = 0  # how many supplied features the collection had
+    supplied: int = 0  # unused, but stored stamps have their fields in this order
     method: int = 0  # the version of the way it was trained
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import get_args
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.registry import FEATURES, Group
+from lookalike_services.core.registry import Group, registered
 
 GROUPS: tuple[str, ...] = get_args(Group)
 NEGLIGIBLE = 0.03  # of the heaviest weight: such a say costs time and changes nothing
@@ -14,8 +14,7 @@ LEADING = 0.25  # of it too: lighter classifiers only score what others propose
 
 
 def group_of(name: str) -> Group:
-    """Vectors that the caller supplies count as meaning."""
-    return FEATURES[name].group if name in FEATURES else "meaning"
+    return registered(name).group
 
 
 def weights(names: Iterable[str], by: Mapping[str, float]) -> dict[str, float]:
@@ -46,7 +45,7 @@ def leaders(weights: Mapping[str, float]) -> dict[str, float]:
 
 
 def default_weight(name: str) -> float:
-    return FEATURES.get(name, FEATURES["dinov2"]).weight
+    return registered(name).weight
 
 
 def _members(choice: str, names: list[str]) -> dict[str, float]:

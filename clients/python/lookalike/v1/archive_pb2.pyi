@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from lookalike.v1 import collections_pb2 as _collections_pb2
 from lookalike.v1 import folders_pb2 as _folders_pb2
 from lookalike.v1 import images_pb2 as _images_pb2
 from lookalike.v1 import metadata_pb2 as _metadata_pb2
@@ -77,6 +78,7 @@ class ArchiveEntry(_message.Message):
         IMAGE_COUNT_FIELD_NUMBER: _builtins.int
         FORMER_KEYS_FIELD_NUMBER: _builtins.int
         PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
+        FEATURES_FIELD_NUMBER: _builtins.int
         format: _builtins.int
         """Now 2. A newer one is refused with NEWER_FORMAT."""
         name: _builtins.str
@@ -87,16 +89,18 @@ class ArchiveEntry(_message.Message):
         """0 keeps no previews. Format 1 had none, and gets the default."""
         @_builtins.property
         def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-            """Each built-in classifier's feature version."""
+            """Format 1 only: each built-in classifier's feature version."""
 
         @_builtins.property
         def supplied(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-            """Each supplied classifier's dimensions."""
+            """Format 1 only: each supplied classifier's dimensions."""
 
         @_builtins.property
         def former_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
             """Metadata keys that images once had, so that filters may go on naming them."""
 
+        @_builtins.property
+        def features(self) -> _containers.RepeatedCompositeFieldContainer[_collections_pb2.FeatureSpec]: ...
         def __init__(
             self,
             *,
@@ -108,10 +112,11 @@ class ArchiveEntry(_message.Message):
             image_count: _builtins.int | None = ...,
             former_keys: _abc.Iterable[_builtins.str] | None = ...,
             preview_size: _builtins.int | None = ...,
+            features: _abc.Iterable[_collections_pb2.FeatureSpec] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "former_keys", b"former_keys", "image_count", b"image_count", "name", b"name", "preview_size", b"preview_size", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "format", b"format", "former_keys", b"former_keys", "image_count", b"image_count", "name", b"name", "preview_size", b"preview_size", "profile", b"profile", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

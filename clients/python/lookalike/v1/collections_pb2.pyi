@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -27,6 +28,7 @@ class Collection(_message.Message):
     IMAGE_COUNT_FIELD_NUMBER: _builtins.int
     CLASSIFIERS_FIELD_NUMBER: _builtins.int
     PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     profile: _builtins.str
     """"classic", "visual", "text", or "vectors" for supplied vectors alone."""
@@ -35,6 +37,10 @@ class Collection(_message.Message):
     """The long side of its previews, in pixels. 0 keeps none."""
     @_builtins.property
     def classifiers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Classifier]: ...
+    @_builtins.property
+    def features(self) -> _containers.RepeatedCompositeFieldContainer[Global___FeatureSpec]:
+        """While a feature is being upgraded, both its versions are listed."""
+
     def __init__(
         self,
         *,
@@ -43,14 +49,88 @@ class Collection(_message.Message):
         image_count: _builtins.int | None = ...,
         classifiers: _abc.Iterable[Global___Classifier] | None = ...,
         preview_size: _builtins.int | None = ...,
+        features: _abc.Iterable[Global___FeatureSpec] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifiers", b"classifiers", "image_count", b"image_count", "name", b"name", "preview_size", b"preview_size", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classifiers", b"classifiers", "features", b"features", "image_count", b"image_count", "name", b"name", "preview_size", b"preview_size", "profile", b"profile"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Collection: _TypeAlias = Collection  # noqa: Y015
+
+@_typing.final
+class FeatureSpec(_message.Message):
+    """Something that a collection keeps of each image, usually a vector."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Source:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _SourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[FeatureSpec._Source.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        SOURCE_UNSPECIFIED: FeatureSpec._Source.ValueType  # 0
+        SOURCE_BUILT_IN: FeatureSpec._Source.ValueType  # 1
+        SOURCE_CUSTOM: FeatureSpec._Source.ValueType  # 2
+        """A model that the server's operator has registered."""
+        SOURCE_SUPPLIED: FeatureSpec._Source.ValueType  # 3
+        """Callers send its vectors."""
+
+    class Source(_Source, metaclass=_SourceEnumTypeWrapper): ...
+    SOURCE_UNSPECIFIED: FeatureSpec.Source.ValueType  # 0
+    SOURCE_BUILT_IN: FeatureSpec.Source.ValueType  # 1
+    SOURCE_CUSTOM: FeatureSpec.Source.ValueType  # 2
+    """A model that the server's operator has registered."""
+    SOURCE_SUPPLIED: FeatureSpec.Source.ValueType  # 3
+    """Callers send its vectors."""
+
+    class _State:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _StateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[FeatureSpec._State.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        STATE_UNSPECIFIED: FeatureSpec._State.ValueType  # 0
+        STATE_BUILDING: FeatureSpec._State.ValueType  # 1
+        """New images get it, but nothing uses it yet."""
+        STATE_READY: FeatureSpec._State.ValueType  # 2
+
+    class State(_State, metaclass=_StateEnumTypeWrapper): ...
+    STATE_UNSPECIFIED: FeatureSpec.State.ValueType  # 0
+    STATE_BUILDING: FeatureSpec.State.ValueType  # 1
+    """New images get it, but nothing uses it yet."""
+    STATE_READY: FeatureSpec.State.ValueType  # 2
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    DIMENSIONS_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    version: _builtins.str
+    """Vectors of different versions are never compared. Empty if supplied."""
+    dimensions: _builtins.int
+    """0 if it is not one vector. Then it has no classifier."""
+    source: Global___FeatureSpec.Source.ValueType
+    state: Global___FeatureSpec.State.ValueType
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        version: _builtins.str | None = ...,
+        dimensions: _builtins.int | None = ...,
+        source: Global___FeatureSpec.Source.ValueType | None = ...,
+        state: Global___FeatureSpec.State.ValueType | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dimensions", b"dimensions", "name", b"name", "source", b"source", "state", b"state", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FeatureSpec: _TypeAlias = FeatureSpec  # noqa: Y015
 
 @_typing.final
 class Classifier(_message.Message):
@@ -270,6 +350,99 @@ class UpdateCollectionResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UpdateCollectionResponse: _TypeAlias = UpdateCollectionResponse  # noqa: Y015
+
+@_typing.final
+class BuildFeaturesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 64. With none, it finishes those that the collection has."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BuildFeaturesRequest: _TypeAlias = BuildFeaturesRequest  # noqa: Y015
+
+@_typing.final
+class BuildFeaturesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    done: _builtins.int
+    """Images dealt with so far, out of `total`."""
+    total: _builtins.int
+    def __init__(
+        self,
+        *,
+        done: _builtins.int | None = ...,
+        total: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BuildFeaturesResponse: _TypeAlias = BuildFeaturesResponse  # noqa: Y015
+
+@_typing.final
+class RemoveFeatureRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    name: _builtins.str
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveFeatureRequest: _TypeAlias = RemoveFeatureRequest  # noqa: Y015
+
+@_typing.final
+class RemoveFeatureResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    done: _builtins.int
+    """Images dealt with so far, out of `total`."""
+    total: _builtins.int
+    def __init__(
+        self,
+        *,
+        done: _builtins.int | None = ...,
+        total: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveFeatureResponse: _TypeAlias = RemoveFeatureResponse  # noqa: Y015
 
 @_typing.final
 class DeleteCollectionRequest(_message.Message):

@@ -55,6 +55,16 @@ class CollectionServiceStub(object):
                 request_serializer=lookalike_dot_v1_dot_collections__pb2.UpdateCollectionRequest.SerializeToString,
                 response_deserializer=lookalike_dot_v1_dot_collections__pb2.UpdateCollectionResponse.FromString,
                 _registered_method=True)
+        self.BuildFeatures = channel.unary_stream(
+                '/lookalike.v1.CollectionService/BuildFeatures',
+                request_serializer=lookalike_dot_v1_dot_collections__pb2.BuildFeaturesRequest.SerializeToString,
+                response_deserializer=lookalike_dot_v1_dot_collections__pb2.BuildFeaturesResponse.FromString,
+                _registered_method=True)
+        self.RemoveFeature = channel.unary_stream(
+                '/lookalike.v1.CollectionService/RemoveFeature',
+                request_serializer=lookalike_dot_v1_dot_collections__pb2.RemoveFeatureRequest.SerializeToString,
+                response_deserializer=lookalike_dot_v1_dot_collections__pb2.RemoveFeatureResponse.FromString,
+                _registered_method=True)
         self.DeleteCollection = channel.unary_unary(
                 '/lookalike.v1.CollectionService/DeleteCollection',
                 request_serializer=lookalike_dot_v1_dot_collections__pb2.DeleteCollectionRequest.SerializeToString,
@@ -99,8 +109,25 @@ class CollectionServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def UpdateCollection(self, request, context):
-        """Moves a collection to a richer profile, or to the server's current weights
-        for its own. Its images are then `outdated` until they are added again.
+        """Moves a collection to a richer profile, or to the server's current versions
+        of its own. What it gains is left building: see BuildFeatures.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BuildFeatures(self, request, context):
+        """Adds features, or upgrades them to the server's version, and builds all that
+        the images lack from their previews. Searches and writes go on meanwhile.
+        If it is cut off, call it again. Ends with NO_PREVIEW if some images must be
+        added again first; they are then `outdated`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveFeature(self, request, context):
+        """Removes a feature and frees its memory. If it is cut off, call it again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -116,6 +143,8 @@ class CollectionServiceServicer(object):
     def TrainCollection(self, request, context):
         """Returns once the maps suit the collection as it is now. They are trained in
         the background anyway; call this when results must be repeatable at once.
+        It first finishes features that are building. A new one then votes even if
+        images with no preview lack it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -150,6 +179,16 @@ def add_CollectionServiceServicer_to_server(servicer, server):
                     servicer.UpdateCollection,
                     request_deserializer=lookalike_dot_v1_dot_collections__pb2.UpdateCollectionRequest.FromString,
                     response_serializer=lookalike_dot_v1_dot_collections__pb2.UpdateCollectionResponse.SerializeToString,
+            ),
+            'BuildFeatures': grpc.unary_stream_rpc_method_handler(
+                    servicer.BuildFeatures,
+                    request_deserializer=lookalike_dot_v1_dot_collections__pb2.BuildFeaturesRequest.FromString,
+                    response_serializer=lookalike_dot_v1_dot_collections__pb2.BuildFeaturesResponse.SerializeToString,
+            ),
+            'RemoveFeature': grpc.unary_stream_rpc_method_handler(
+                    servicer.RemoveFeature,
+                    request_deserializer=lookalike_dot_v1_dot_collections__pb2.RemoveFeatureRequest.FromString,
+                    response_serializer=lookalike_dot_v1_dot_collections__pb2.RemoveFeatureResponse.SerializeToString,
             ),
             'DeleteCollection': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteCollection,
@@ -276,6 +315,60 @@ class CollectionService(object):
             '/lookalike.v1.CollectionService/UpdateCollection',
             lookalike_dot_v1_dot_collections__pb2.UpdateCollectionRequest.SerializeToString,
             lookalike_dot_v1_dot_collections__pb2.UpdateCollectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BuildFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/lookalike.v1.CollectionService/BuildFeatures',
+            lookalike_dot_v1_dot_collections__pb2.BuildFeaturesRequest.SerializeToString,
+            lookalike_dot_v1_dot_collections__pb2.BuildFeaturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveFeature(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/lookalike.v1.CollectionService/RemoveFeature',
+            lookalike_dot_v1_dot_collections__pb2.RemoveFeatureRequest.SerializeToString,
+            lookalike_dot_v1_dot_collections__pb2.RemoveFeatureResponse.FromString,
             options,
             channel_credentials,
             insecure,

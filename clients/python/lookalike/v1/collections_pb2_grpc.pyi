@@ -42,14 +42,24 @@ class CollectionServiceStub:
     ListCollections: _grpc.UnaryUnaryMultiCallable[_collections_pb2.ListCollectionsRequest, _collections_pb2.ListCollectionsResponse]
     """Lists collections by name."""
     UpdateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.UpdateCollectionRequest, _collections_pb2.UpdateCollectionResponse]
-    """Moves a collection to a richer profile, or to the server's current weights
-    for its own. Its images are then `outdated` until they are added again.
+    """Moves a collection to a richer profile, or to the server's current versions
+    of its own. What it gains is left building: see BuildFeatures.
     """
+    BuildFeatures: _grpc.UnaryStreamMultiCallable[_collections_pb2.BuildFeaturesRequest, _collections_pb2.BuildFeaturesResponse]
+    """Adds features, or upgrades them to the server's version, and builds all that
+    the images lack from their previews. Searches and writes go on meanwhile.
+    If it is cut off, call it again. Ends with NO_PREVIEW if some images must be
+    added again first; they are then `outdated`.
+    """
+    RemoveFeature: _grpc.UnaryStreamMultiCallable[_collections_pb2.RemoveFeatureRequest, _collections_pb2.RemoveFeatureResponse]
+    """Removes a feature and frees its memory. If it is cut off, call it again."""
     DeleteCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _collections_pb2.DeleteCollectionResponse]
     """Deletes a collection with its images and concepts."""
     TrainCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.TrainCollectionRequest, _collections_pb2.TrainCollectionResponse]
     """Returns once the maps suit the collection as it is now. They are trained in
     the background anyway; call this when results must be repeatable at once.
+    It first finishes features that are building. A new one then votes even if
+    images with no preview lack it.
     """
     GetStatus: _grpc.UnaryUnaryMultiCallable[_collections_pb2.GetStatusRequest, _collections_pb2.GetStatusResponse]
     """Reports on the services and, if one is named, on a collection's classifiers."""
@@ -68,14 +78,24 @@ class CollectionServiceAsyncStub(CollectionServiceStub):
     ListCollections: _aio.UnaryUnaryMultiCallable[_collections_pb2.ListCollectionsRequest, _collections_pb2.ListCollectionsResponse]  # type: ignore[assignment]
     """Lists collections by name."""
     UpdateCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.UpdateCollectionRequest, _collections_pb2.UpdateCollectionResponse]  # type: ignore[assignment]
-    """Moves a collection to a richer profile, or to the server's current weights
-    for its own. Its images are then `outdated` until they are added again.
+    """Moves a collection to a richer profile, or to the server's current versions
+    of its own. What it gains is left building: see BuildFeatures.
     """
+    BuildFeatures: _aio.UnaryStreamMultiCallable[_collections_pb2.BuildFeaturesRequest, _collections_pb2.BuildFeaturesResponse]  # type: ignore[assignment]
+    """Adds features, or upgrades them to the server's version, and builds all that
+    the images lack from their previews. Searches and writes go on meanwhile.
+    If it is cut off, call it again. Ends with NO_PREVIEW if some images must be
+    added again first; they are then `outdated`.
+    """
+    RemoveFeature: _aio.UnaryStreamMultiCallable[_collections_pb2.RemoveFeatureRequest, _collections_pb2.RemoveFeatureResponse]  # type: ignore[assignment]
+    """Removes a feature and frees its memory. If it is cut off, call it again."""
     DeleteCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _collections_pb2.DeleteCollectionResponse]  # type: ignore[assignment]
     """Deletes a collection with its images and concepts."""
     TrainCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.TrainCollectionRequest, _collections_pb2.TrainCollectionResponse]  # type: ignore[assignment]
     """Returns once the maps suit the collection as it is now. They are trained in
     the background anyway; call this when results must be repeatable at once.
+    It first finishes features that are building. A new one then votes even if
+    images with no preview lack it.
     """
     GetStatus: _aio.UnaryUnaryMultiCallable[_collections_pb2.GetStatusRequest, _collections_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Reports on the services and, if one is named, on a collection's classifiers."""
@@ -115,9 +135,29 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _collections_pb2.UpdateCollectionRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_collections_pb2.UpdateCollectionResponse, _abc.Awaitable[_collections_pb2.UpdateCollectionResponse]]:
-        """Moves a collection to a richer profile, or to the server's current weights
-        for its own. Its images are then `outdated` until they are added again.
+        """Moves a collection to a richer profile, or to the server's current versions
+        of its own. What it gains is left building: see BuildFeatures.
         """
+
+    @_abc_1.abstractmethod
+    def BuildFeatures(
+        self,
+        request: _collections_pb2.BuildFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_collections_pb2.BuildFeaturesResponse], _abc.AsyncIterator[_collections_pb2.BuildFeaturesResponse]]:
+        """Adds features, or upgrades them to the server's version, and builds all that
+        the images lack from their previews. Searches and writes go on meanwhile.
+        If it is cut off, call it again. Ends with NO_PREVIEW if some images must be
+        added again first; they are then `outdated`.
+        """
+
+    @_abc_1.abstractmethod
+    def RemoveFeature(
+        self,
+        request: _collections_pb2.RemoveFeatureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_collections_pb2.RemoveFeatureResponse], _abc.AsyncIterator[_collections_pb2.RemoveFeatureResponse]]:
+        """Removes a feature and frees its memory. If it is cut off, call it again."""
 
     @_abc_1.abstractmethod
     def DeleteCollection(
@@ -135,6 +175,8 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_collections_pb2.TrainCollectionResponse, _abc.Awaitable[_collections_pb2.TrainCollectionResponse]]:
         """Returns once the maps suit the collection as it is now. They are trained in
         the background anyway; call this when results must be repeatable at once.
+        It first finishes features that are building. A new one then votes even if
+        images with no preview lack it.
         """
 
     @_abc_1.abstractmethod

@@ -69,8 +69,8 @@ class Image(_message.Message):
     raw_path: _builtins.bytes
     """The path's exact bytes, only where they are not UTF-8."""
     outdated: _builtins.bool
-    """Add it again: it lacks a preview of the collection's size or, as lists
-    show, a feature.
+    """Sending its file again would supply something: a preview of the collection's
+    size or, as GetImage and lists show, a feature.
     """
     @_builtins.property
     def metadata(self) -> _containers.MessageMap[_builtins.str, _metadata_pb2.Value]:

@@ -45,6 +45,11 @@ class ExtractorServiceStub(object):
                 request_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.SerializeToString,
                 response_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.FromString,
                 _registered_method=True)
+        self.ExtractFromPreviews = channel.unary_unary(
+                '/lookalike_services.internal.v1.ExtractorService/ExtractFromPreviews',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractFromPreviewsRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractFromPreviewsResponse.FromString,
+                _registered_method=True)
         self.EmbedText = channel.unary_unary(
                 '/lookalike_services.internal.v1.ExtractorService/EmbedText',
                 request_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.EmbedTextRequest.SerializeToString,
@@ -57,7 +62,7 @@ class ExtractorServiceServicer(object):
     """
 
     def Prepare(self, request, context):
-        """Prepares a profile's models, and tells the version of each of its features.
+        """Prepares the models of some features, and describes their newest versions.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -66,6 +71,13 @@ class ExtractorServiceServicer(object):
     def Extract(self, request, context):
         """Computes the fields that the cache lacks. Fails with MODEL_CHANGED if a
         field's version is not the one that this extractor makes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExtractFromPreviews(self, request, context):
+        """Computes and stores the features that images lack, from their previews.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -90,6 +102,11 @@ def add_ExtractorServiceServicer_to_server(servicer, server):
                     servicer.Extract,
                     request_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.FromString,
                     response_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.SerializeToString,
+            ),
+            'ExtractFromPreviews': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExtractFromPreviews,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractFromPreviewsRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractFromPreviewsResponse.SerializeToString,
             ),
             'EmbedText': grpc.unary_unary_rpc_method_handler(
                     servicer.EmbedText,
@@ -152,6 +169,33 @@ class ExtractorService(object):
             '/lookalike_services.internal.v1.ExtractorService/Extract',
             lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractRequest.SerializeToString,
             lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExtractFromPreviews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike_services.internal.v1.ExtractorService/ExtractFromPreviews',
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractFromPreviewsRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_extractor__pb2.ExtractFromPreviewsResponse.FromString,
             options,
             channel_credentials,
             insecure,

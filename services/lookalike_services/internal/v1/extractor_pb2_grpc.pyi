@@ -34,11 +34,13 @@ class ExtractorServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ExtractorServiceAsyncStub: ...
     Prepare: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.PrepareRequest, _extractor_pb2.PrepareResponse]
-    """Prepares a profile's models, and tells the version of each of its features."""
+    """Prepares the models of some features, and describes their newest versions."""
     Extract: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.ExtractRequest, _extractor_pb2.ExtractResponse]
     """Computes the fields that the cache lacks. Fails with MODEL_CHANGED if a
     field's version is not the one that this extractor makes.
     """
+    ExtractFromPreviews: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.ExtractFromPreviewsRequest, _extractor_pb2.ExtractFromPreviewsResponse]
+    """Computes and stores the features that images lack, from their previews."""
     EmbedText: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.EmbedTextRequest, _extractor_pb2.EmbedTextResponse]
     """Places words among the vectors of a feature."""
 
@@ -48,11 +50,13 @@ class ExtractorServiceAsyncStub(ExtractorServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Prepare: _aio.UnaryUnaryMultiCallable[_extractor_pb2.PrepareRequest, _extractor_pb2.PrepareResponse]  # type: ignore[assignment]
-    """Prepares a profile's models, and tells the version of each of its features."""
+    """Prepares the models of some features, and describes their newest versions."""
     Extract: _aio.UnaryUnaryMultiCallable[_extractor_pb2.ExtractRequest, _extractor_pb2.ExtractResponse]  # type: ignore[assignment]
     """Computes the fields that the cache lacks. Fails with MODEL_CHANGED if a
     field's version is not the one that this extractor makes.
     """
+    ExtractFromPreviews: _aio.UnaryUnaryMultiCallable[_extractor_pb2.ExtractFromPreviewsRequest, _extractor_pb2.ExtractFromPreviewsResponse]  # type: ignore[assignment]
+    """Computes and stores the features that images lack, from their previews."""
     EmbedText: _aio.UnaryUnaryMultiCallable[_extractor_pb2.EmbedTextRequest, _extractor_pb2.EmbedTextResponse]  # type: ignore[assignment]
     """Places words among the vectors of a feature."""
 
@@ -65,7 +69,7 @@ class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _extractor_pb2.PrepareRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_extractor_pb2.PrepareResponse, _abc.Awaitable[_extractor_pb2.PrepareResponse]]:
-        """Prepares a profile's models, and tells the version of each of its features."""
+        """Prepares the models of some features, and describes their newest versions."""
 
     @_abc_1.abstractmethod
     def Extract(
@@ -76,6 +80,14 @@ class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Computes the fields that the cache lacks. Fails with MODEL_CHANGED if a
         field's version is not the one that this extractor makes.
         """
+
+    @_abc_1.abstractmethod
+    def ExtractFromPreviews(
+        self,
+        request: _extractor_pb2.ExtractFromPreviewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_extractor_pb2.ExtractFromPreviewsResponse, _abc.Awaitable[_extractor_pb2.ExtractFromPreviewsResponse]]:
+        """Computes and stores the features that images lack, from their previews."""
 
     @_abc_1.abstractmethod
     def EmbedText(

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from lookalike.v1 import collections_pb2 as _collections_pb2
 from lookalike.v1 import concepts_pb2 as _concepts_pb2
 from lookalike.v1 import images_pb2 as _images_pb2
 from lookalike.v1 import metadata_pb2 as _metadata_pb2
@@ -78,9 +79,9 @@ class CollectionRecord(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     SUPPLIED_FIELD_NUMBER: _builtins.int
     SETTLED_GENERATION_FIELD_NUMBER: _builtins.int
-    SUPPLIED_REVISION_FIELD_NUMBER: _builtins.int
     PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
     IS_MIGRATING_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the stored format."""
     id: _builtins.str
@@ -89,22 +90,24 @@ class CollectionRecord(_message.Message):
     partitions: _builtins.int
     profile: _builtins.str
     revision: _builtins.int
-    """Counts the changes to `versions`."""
+    """Counts the changes to the features that are ready."""
     settled_generation: _builtins.int
     """A caller has waited for this generation, so no replica may answer from an older one."""
-    supplied_revision: _builtins.int
-    """Counts the changes to `supplied`."""
     preview_size: _builtins.int
     """The long side of the previews that new images get, in pixels. 0 keeps none."""
     is_migrating: _builtins.bool
     """Redis may still hold thumbnails of format 1."""
     @_builtins.property
     def versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Each built-in classifier's feature version."""
+        """Format 1 only: each built-in classifier's feature version."""
 
     @_builtins.property
     def supplied(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """Each supplied classifier's dimensions."""
+        """Format 1 only: each supplied classifier's dimensions."""
+
+    @_builtins.property
+    def features(self) -> _containers.RepeatedCompositeFieldContainer[_collections_pb2.FeatureSpec]:
+        """A name has at most one that is ready, and one that is building."""
 
     def __init__(
         self,
@@ -118,13 +121,13 @@ class CollectionRecord(_message.Message):
         revision: _builtins.int | None = ...,
         supplied: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         settled_generation: _builtins.int | None = ...,
-        supplied_revision: _builtins.int | None = ...,
         preview_size: _builtins.int | None = ...,
         is_migrating: _builtins.bool | None = ...,
+        features: _abc.Iterable[_collections_pb2.FeatureSpec] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "id", b"id", "is_migrating", b"is_migrating", "name", b"name", "partitions", b"partitions", "preview_size", b"preview_size", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "supplied_revision", b"supplied_revision", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "format", b"format", "id", b"id", "is_migrating", b"is_migrating", "name", b"name", "partitions", b"partitions", "preview_size", b"preview_size", "profile", b"profile", "revision", b"revision", "settled_generation", b"settled_generation", "supplied", b"supplied", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -183,14 +186,11 @@ class ImageRecord(_message.Message):
     METADATA_FIELD_NUMBER: _builtins.int
     VECTORS_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
-    REVISION_FIELD_NUMBER: _builtins.int
     PREVIEW_SIZE_FIELD_NUMBER: _builtins.int
     sha256: _builtins.bytes
     """Empty for an entry of vectors alone."""
     claim: _builtins.bytes
     """This record's claim on the content. No other record has the same."""
-    revision: _builtins.int
-    """The collection's revision when its features were extracted."""
     preview_size: _builtins.int
     """The collection's when its preview was made. 0 if it has none."""
     @_builtins.property
@@ -212,12 +212,11 @@ class ImageRecord(_message.Message):
         metadata: _abc.Mapping[_builtins.str, _metadata_pb2.Value] | None = ...,
         vectors: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         file: _images_pb2.File | None = ...,
-        revision: _builtins.int | None = ...,
         preview_size: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "file", b"file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "preview_size", b"preview_size", "revision", b"revision", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "facts", b"facts", "file", b"file", "metadata", b"metadata", "preview_size", b"preview_size", "sha256", b"sha256", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.features import ready_specs
 from lookalike_services.internal.v1.records_pb2 import ConceptRecord
 from lookalike_services.learner.attributes.kinds import CHUNK
 from lookalike_services.learner.image_cache import ImageCache
@@ -31,9 +32,9 @@ def log_odds(concept: ConceptRecord, cache: ImageCache, rows: Rows) -> Floats:
 
 def is_outdated(concept: ConceptRecord, cache: ImageCache) -> bool:
     """Whether it was learnt from vectors that the collection no longer has."""
-    versions = cache.collection.versions
+    specs = ready_specs(cache.collection)
     return any(
-        term.classifier not in cache.features or term.version != versions.get(term.classifier, "")
+        term.classifier not in cache.features or term.version != specs[term.classifier].version
         for term in concept.terms
     )
 
@@ -86,7 +87,7 @@ class ResemblanceLearner:
             centre, damping = self._calibrations[name].to_bytes()
             record.terms.add(
                 classifier=name,
-                version=self._cache.collection.versions.get(name, ""),
+                version=ready_specs(self._cache.collection)[name].version,
                 centre=centre,
                 damping=damping,
                 direction=(direction * self._weights[name] ** 0.5).astype("<f4").tobytes(),

@@ -1,6 +1,6 @@
 """The public CollectionService."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
@@ -8,10 +8,15 @@ import grpc
 
 from lookalike.v1 import collections_pb2 as messages
 from lookalike.v1.collections_pb2_grpc import CollectionServiceServicer
-from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import DEFAULT_PREVIEW_SIZE, features_of
-from lookalike_services.core.registry import PROFILES
-from lookalike_services.internal.v1.extractor_pb2 import PrepareRequest
+from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.core.features import (
+    DEFAULT_PREVIEW_SIZE,
+    building_specs,
+    features_of,
+    ready_specs,
+)
+from lookalike_services.core.registry import PROFILES, in_profile
+from lookalike_services.internal.v1.extractor_pb2 import PrepareResponse
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2 import InspectRequest
 from lookalike_services.orchestrator.backend import Backend
@@ -21,12 +26,14 @@ from lookalike_services.orchestrator.checks import (
     check_profile,
     invalid,
 )
+from lookalike_services.orchestrator.ingest import feature_changes
 from lookalike_services.orchestrator.paging import page_size
 from lookalike_services.runtime.calls import current_call
 from lookalike_services.runtime.peers import Peer
 from lookalike_services.store.collections import new_collection
 
 VERSION = version("lookalike")
+MOST_NAMES = 64
 
 
 class Collections(CollectionServiceServicer):
@@ -43,7 +50,8 @@ class Collections(CollectionServiceServicer):
         check_preview_size(request.preview_size)
         if not (request.exist_ok and self._store.collections.find(request.name)):
             collection = new_collection(request.name, profile, self._backend.settings.partitions)
-            collection.versions.update(self._versions(profile))
+            for spec in self._prepare(collection, profile).features:
+                collection.features.append(feature_changes.in_state(spec, spec.STATE_READY))
             is_chosen = request.HasField("preview_size")
             collection.preview_size = request.preview_size if is_chosen else DEFAULT_PREVIEW_SIZE
             try:
@@ -82,7 +90,7 @@ class Collections(CollectionServiceServicer):
             if not request.profile:
                 return messages.UpdateCollectionResponse(collection=self._describe(collection))
         check_profile(request.profile)
-        versions = self._versions(request.profile)
+        prepared = self._prepare(collection, request.profile)
 
         def move(record: CollectionRecord) -> None:
             if PROFILES.index(request.profile) < PROFILES.index(record.profile):
@@ -90,13 +98,35 @@ class Collections(CollectionServiceServicer):
                     f"the collection {record.name!r} has the profile {record.profile!r}, and can "
                     f"move only to a richer one; make another collection for {request.profile!r}"
                 )
-            record.revision += dict(record.versions) != dict(versions)
             record.profile = request.profile
-            record.versions.clear()
-            record.versions.update(versions)
+            feature_changes.declare(record, prepared)
 
-        moved = self._store.collections.update(collection, move)
+        feature_changes.ready_if_complete(
+            self._store, self._store.collections.update(collection, move)
+        )
+        moved = self._store.collections.current(collection)
         return messages.UpdateCollectionResponse(collection=self._describe(moved))
+
+    def BuildFeatures(
+        self, request: messages.BuildFeaturesRequest, context: grpc.ServicerContext
+    ) -> Iterator[messages.BuildFeaturesResponse]:
+        check_limit("names of features", len(request.names), MOST_NAMES)
+        collection = self._store.collections.get(request.collection)
+        prepared = feature_changes.prepare(self._backend, collection, request.names)
+        collection = self._store.collections.update(
+            collection, lambda record: feature_changes.declare(record, prepared)
+        )
+        total = self._store.images.count(collection)
+        for done in feature_changes.build(self._backend, collection, request.names):
+            yield messages.BuildFeaturesResponse(done=done, total=max(done, total))
+
+    def RemoveFeature(
+        self, request: messages.RemoveFeatureRequest, context: grpc.ServicerContext
+    ) -> Iterator[messages.RemoveFeatureResponse]:
+        collection = self._store.collections.get(request.collection)
+        total = self._store.images.count(collection)
+        for done in feature_changes.remove(self._backend, collection, request.name):
+            yield messages.RemoveFeatureResponse(done=done, total=max(done, total))
 
     def DeleteCollection(
         self, request: messages.DeleteCollectionRequest, context: grpc.ServicerContext
@@ -109,7 +139,7 @@ class Collections(CollectionServiceServicer):
         self, request: messages.TrainCollectionRequest, context: grpc.ServicerContext
     ) -> messages.TrainCollectionResponse:
         collection = self._store.collections.get(request.collection)
-        self._backend.train(collection)
+        self._backend.train(feature_changes.finish(self._backend, collection))
         return messages.TrainCollectionResponse()
 
     def GetStatus(
@@ -139,13 +169,19 @@ class Collections(CollectionServiceServicer):
             for name in features_of(collection):
                 missing = sum(shard.missing[name] for shard in shards)
                 status.classifiers.add(name=name, missing=missing, layers=shards[0].depths[name])
+            for spec in building_specs(collection):
+                if spec.dimensions and spec.name not in ready_specs(collection):
+                    missing = sum(
+                        map(len, feature_changes.lacking(self._store, collection, [spec]))
+                    )
+                    status.classifiers.add(name=spec.name, missing=missing)
         # Last, since a collection can be described without it.
         status.services.add(name="blobs", ready=self._store.blobs.is_ready())
         return status
 
-    def _versions(self, profile: str) -> Mapping[str, str]:
-        extractor = self._backend.extractor
-        return extractor.call(extractor.stub.Prepare, PrepareRequest(profile=profile)).versions
+    def _prepare(self, collection: CollectionRecord, profile: str) -> PrepareResponse:
+        names = [each.name for each in in_profile(profile)]
+        return feature_changes.prepare(self._backend, collection, names)
 
     def _describe(self, collection: CollectionRecord) -> messages.Collection:
         return messages.Collection(
@@ -153,6 +189,7 @@ class Collections(CollectionServiceServicer):
             profile=collection.profile,
             preview_size=collection.preview_size,
             image_count=self._store.images.count(collection),
+            features=[*ready_specs(collection).values(), *building_specs(collection)],
             classifiers=[
                 messages.Classifier(name=name, group=group, dimensions=size, supplied=not field)
                 for name, field, group, size, _ in features_of(collection).values()

@@ -7,12 +7,12 @@ import grpc
 from lookalike.v1 import images_pb2 as messages
 from lookalike.v1.images_pb2_grpc import ImageServiceServicer
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import THUMBNAIL
+from lookalike_services.core.features import THUMBNAIL, extracted_specs
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, SetAsideRecord
 from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import unknown_image
-from lookalike_services.orchestrator.image_messages import images_of, page_of_images
+from lookalike_services.orchestrator.image_messages import images_of, mark_lacking, page_of_images
 from lookalike_services.orchestrator.ingest.annotations import AnnotationKeeper
 from lookalike_services.orchestrator.ingest.batch import Batch
 from lookalike_services.orchestrator.paging import offset_of, page_size
@@ -66,6 +66,7 @@ class Images(ImageServiceServicer):
         ids = self._store.images.resolve(collection, [request.id])
         if not (images := images_of(self._store, collection, ids)):
             raise unknown_image(collection, request.id)
+        mark_lacking(self._store, images.values(), extracted_specs(collection))
         return messages.GetImageResponse(image=images[ids[0]])
 
     def ListImages(

@@ -9,7 +9,7 @@ import numpy as np
 from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.search_pb2 import VOTING_PLAIN, Duplicate, Example, SearchRequest
 from lookalike_services.core.arrays import Pixels
-from lookalike_services.core.features import FACTS
+from lookalike_services.core.features import FACTS, vector_fields
 from lookalike_services.core.fingerprints import FIELDS, fingerprints_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
 from lookalike_services.orchestrator.backend import Backend, original_of
@@ -79,7 +79,7 @@ def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes)
         ]
 
     found = None
-    if collection.versions and store.images.count(collection) > POOL:
+    if vector_fields(collection) and store.images.count(collection) > POOL:
         request = SearchRequest(like=[Example(data=data)], vote=VOTING_PLAIN)
         [nearest] = search(backend, collection, [request], [POOL])
         ids = [ranked.id for ranked in nearest.images]

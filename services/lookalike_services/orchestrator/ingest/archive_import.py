@@ -9,15 +9,18 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from lookalike.v1.archive_pb2 import ArchiveEntry
+from lookalike.v1.collections_pb2 import FeatureSpec
 from lookalike_services.core import fingerprints, limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.core.features import (
     DEFAULT_PREVIEW_SIZE,
     FINGERPRINT,
+    OTHER_CONTENT,
     SUMMARY,
-    features_of,
+    field_of,
     fields_of,
     preview_size_of,
+    supplied_spec,
 )
 from lookalike_services.core.registry import FEATURES, PROFILES
 from lookalike_services.internal.v1.records_pb2 import (
@@ -31,6 +34,7 @@ from lookalike_services.orchestrator import checks
 from lookalike_services.orchestrator.ingest.appearance import SUMMARY_BYTES
 from lookalike_services.store import Store
 from lookalike_services.store.collections import name_taken, new_collection
+from lookalike_services.store.formats import specs_of_format_1
 from lookalike_services.store.set_aside import KEPT_SECONDS
 
 ARCHIVE_FORMAT = 2
@@ -50,16 +54,16 @@ class ArchiveImport:
         self._store = store
         self._former_keys = header.former_keys
         self._collection = new_collection(name or header.name, header.profile, partitions)
-        self._collection.versions.update(header.versions)
-        self._collection.supplied.update(header.supplied)
-        self._collection.revision = 1  # so that an outdated image can have 0
+        self._collection.features.extend(_checked_specs(header))
         self._collection.preview_size = (
             header.preview_size if header.format > 1 else DEFAULT_PREVIEW_SIZE
         )
         self._fields = set(fields_of(self._collection, ImageRecord()))
         self._dimensions = {
-            feature.field or feature.name: feature.dimensions
-            for feature in features_of(self._collection).values()
+            spec.name
+            if spec.source == FeatureSpec.SOURCE_SUPPLIED
+            else field_of(spec): spec.dimensions
+            for spec in self._collection.features
         }
         self._concepts: defaultdict[str, bytearray] = defaultdict(bytearray)
 
@@ -167,7 +171,6 @@ class ArchiveImport:
             metadata=picture.metadata,
             vectors=picture.vectors,
             file=image.file if image.HasField("file") else None,
-            revision=0 if image.outdated else 1,
             preview_size=max(map(preview_size_of, picture.content), default=0),
         )
 
@@ -189,13 +192,36 @@ def _check_header(header: ArchiveEntry.Header) -> None:
             f"the archive has format {header.format}, and this release reads up to "
             f"{ARCHIVE_FORMAT}; upgrade Lookalike",
         )
-    if unknown := set(header.versions).difference(FEATURES):
-        message = f"the archive has the classifier {min(unknown)!r}; upgrade Lookalike"
-        raise ServiceError(Reason.NEWER_FORMAT, message)
-    sizes_fit = all(0 < size <= limits.VECTOR_DIMENSIONS for size in header.supplied.values())
-    if header.format < 1 or header.profile not in PROFILES or not sizes_fit:
+    if header.format < 1 or header.profile not in PROFILES:
         raise damaged("its header makes no sense")
     checks.check_preview_size(header.preview_size)
-    check_limit("supplied classifiers", len(header.supplied), limits.SUPPLIED_FEATURES)
-    for name in header.supplied:
-        checks.check_supplied_name(name)
+
+
+def _checked_specs(header: ArchiveEntry.Header) -> list[FeatureSpec]:
+    specs = list(header.features)
+    if header.format == 1:
+        specs = specs_of_format_1(header.versions, header.supplied)
+    for spec in specs:
+        if spec.source != FeatureSpec.SOURCE_BUILT_IN:
+            checks.check_supplied_name(spec.name)
+        elif spec.name not in FEATURES:
+            message = f"the archive has the classifier {spec.name!r}; upgrade Lookalike"
+            raise ServiceError(Reason.NEWER_FORMAT, message)
+    supplied = sum(spec.source == FeatureSpec.SOURCE_SUPPLIED for spec in specs)
+    check_limit("supplied classifiers", supplied, limits.SUPPLIED_FEATURES)
+    if len({(s.name, s.state) for s in specs}) < len(specs) or not all(map(_makes_sense, specs)):
+        raise damaged("its header makes no sense")
+    return specs
+
+
+def _makes_sense(spec: FeatureSpec) -> bool:
+    is_vector = 0 < spec.dimensions <= limits.VECTOR_DIMENSIONS
+    if spec.source == FeatureSpec.SOURCE_SUPPLIED:
+        return is_vector and spec == supplied_spec(spec.name, spec.dimensions)
+    if spec.source == FeatureSpec.SOURCE_BUILT_IN:
+        fits = spec.dimensions == FEATURES[spec.name].dimensions
+    else:
+        is_custom = spec.source == FeatureSpec.SOURCE_CUSTOM
+        fits = is_custom and is_vector and spec.name not in OTHER_CONTENT
+    has_state = spec.state in (FeatureSpec.STATE_BUILDING, FeatureSpec.STATE_READY)
+    return fits and has_state and bool(re.fullmatch("[0-9a-f-]{1,64}", spec.version))

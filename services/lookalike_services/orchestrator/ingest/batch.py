@@ -9,7 +9,7 @@ from lookalike.v1.folders_pb2 import Folder
 from lookalike.v1.images_pb2 import File, ImageMove, ImageUpdate, NewImage, Result
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
-from lookalike_services.core.features import FACTS, fields_of
+from lookalike_services.core.features import FACTS, building_specs, extracted_specs, fields_of
 from lookalike_services.internal.v1.extractor_pb2 import Original
 from lookalike_services.internal.v1.records_pb2 import ImageRecord
 from lookalike_services.orchestrator import checks
@@ -17,6 +17,8 @@ from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.image_messages import full_path
 from lookalike_services.orchestrator.ingest.annotations import AnnotationKeeper
 from lookalike_services.orchestrator.ingest.appearance import appearances_of, is_same_picture
+from lookalike_services.orchestrator.ingest.backfill import Backfill
+from lookalike_services.orchestrator.ingest.feature_changes import ready_if_complete
 from lookalike_services.orchestrator.ingest.supplied import SuppliedNames, packed_vectors
 from lookalike_services.store.images import Edit
 
@@ -42,10 +44,15 @@ class Batch:
         ids = self._stored_ids(self._sent_ids, images)
         records: dict[int, ImageRecord] = {}
         originals: dict[int, Original] = {}
+        replaced: set[int] = set()
         for position, image in enumerate(images):
             with self._item(position):
                 record = self._new_record(image)
-                if (data := image.data) or self._collection.versions or not image.vectors:
+                if (
+                    (data := image.data)
+                    or self._collection.profile != "vectors"
+                    or not image.vectors
+                ):
                     originals[position] = self._original(image, data)
                     record.sha256 = originals[position].sha256
                     record.preview_size = self._collection.preview_size
@@ -59,6 +66,7 @@ class Batch:
             new = records[position]
             if old:
                 _check_owner(old, new)
+                replaced.add(position)
             names.admit(new.vectors)
             if old and self._is_displaced(ids[position], old, new):
                 self._leaving[ids[position]] = old
@@ -76,6 +84,12 @@ class Batch:
             arriving = self._prefilled(ids, records)
             self._put(ids, records, edit, before_commit)
         self._annotations.give_back([ids[each] for each in self._sound(records)])
+        # A build that began meanwhile may have passed these ids before they were committed.
+        current = self._store.collections.current(self._collection)
+        if extracted_specs(current) != extracted_specs(self._collection):
+            return Batch(self._backend, current.name, self._sent_ids).add(images, is_wanted)
+        if replaced:
+            ready_if_complete(self._store, current)
         return self._results()
 
     def update(self, updates: Sequence[ImageUpdate]) -> list[Result]:
@@ -135,6 +149,10 @@ class Batch:
             self._collection, left, lambda at, old: None if old == stored[left[at]] else old
         )
         self._annotations.give_back(list(done.values()))
+        # A build may have passed the new ids, and not reached the old ones.
+        current = self._store.collections.current(self._collection)
+        if building_specs(current) or current.revision != self._collection.revision:
+            Backfill(self._backend, current, current.features).some(list(done.values()))
         return self._results()
 
     def delete(self, folder_id: str) -> int:
@@ -152,6 +170,7 @@ class Batch:
             return None if deleted[position] else old
 
         self._store.images.rewrite(self._collection, ids, edit, self._set_aside)
+        ready_if_complete(self._store, self._collection)
         return sum(deleted.values())
 
     def _stored_ids(
@@ -166,7 +185,7 @@ class Batch:
     def _new_record(self, image: NewImage) -> ImageRecord:
         checks.check_id(image.id)
         checks.check_metadata(image.metadata)
-        record = ImageRecord(metadata=image.metadata, revision=self._collection.revision)
+        record = ImageRecord(metadata=image.metadata)
         record.vectors.update(packed_vectors(image.vectors))
         if image.HasField("file"):
             checks.check_file(image.file)

@@ -6,6 +6,12 @@ from contextlib import ExitStack
 from lookalike.v1.images_pb2 import Vector
 from lookalike_services.core import limits
 from lookalike_services.core.errors import check_limit
+from lookalike_services.core.features import (
+    extracted_specs,
+    set_specs,
+    supplied_dimensions,
+    supplied_spec,
+)
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.orchestrator import checks
 from lookalike_services.store import Store
@@ -19,7 +25,7 @@ def packed_vectors(vectors: Mapping[str, Vector]) -> dict[str, bytes]:
 
 def fitting_vectors(collection: CollectionRecord, vectors: Mapping[str, bytes]) -> dict[str, bytes]:
     """Without any whose name was given up while it was being written."""
-    sizes = collection.supplied
+    sizes = supplied_dimensions(collection)
     return {name: each for name, each in vectors.items() if len(each) == 2 * sizes.get(name, 0)}
 
 
@@ -48,22 +54,30 @@ class SuppliedNames(ExitStack):
         self._in_use.update(sizes)
 
     def _knows(self, sizes: Mapping[str, int]) -> bool:
-        return all(self._collection.supplied.get(name) == size for name, size in sizes.items())
+        return sizes.items() <= supplied_dimensions(self._collection).items()
 
     def _declare(self, sizes: Mapping[str, int]) -> None:
-        known = dict(self._collection.supplied)
+        known = supplied_dimensions(self._collection)
         in_the_way = {name for name in sizes if known.get(name, sizes[name]) != sizes[name]}
         if len(known.keys() | sizes) > limits.SUPPLIED_FEATURES:
             in_the_way |= known.keys() - sizes
         unused = self._unused(in_the_way)
 
         def declare(collection: CollectionRecord) -> None:
-            for name in unused:
-                collection.supplied.pop(name, None)
+            extracted = extracted_specs(collection)
+            if taken := sizes.keys() & {spec.name for spec in extracted}:
+                raise checks.invalid(
+                    f"{min(taken)!r} is the name of a feature that the server makes"
+                )
+            supplied = {
+                n: size for n, size in supplied_dimensions(collection).items() if n not in unused
+            }
             for name, size in sizes.items():
-                checks.check_dimensions(name, size, collection.supplied.setdefault(name, size))
-            check_limit("supplied classifiers", len(collection.supplied), limits.SUPPLIED_FEATURES)
-            collection.supplied_revision += 1
+                checks.check_dimensions(name, size, supplied.setdefault(name, size))
+            check_limit("supplied classifiers", len(supplied), limits.SUPPLIED_FEATURES)
+            set_specs(
+                collection, [*extracted, *(supplied_spec(*each) for each in supplied.items())]
+            )
 
         self._collection = self._store.collections.update(self._collection, declare)
 

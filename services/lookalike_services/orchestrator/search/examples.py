@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from lookalike.v1.search_pb2 import Example, SearchRequest
-from lookalike_services.core.features import features_of
+from lookalike_services.core.features import features_of, supplied_dimensions
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike_services.orchestrator import checks
 from lookalike_services.orchestrator.backend import Backend, original_of
@@ -54,8 +54,9 @@ def _entry(
         return entry
     record = ImageRecord()
     record.CopyFrom(entry.record)  # another example may be the same image
+    supplied = supplied_dimensions(collection)
     for name, vector in example.vectors.items():
-        if name not in collection.supplied:
+        if name not in supplied:
             raise checks.unknown_classifier(collection, name)
-        record.vectors[name] = checks.packed_vector(name, vector, collection.supplied[name])
+        record.vectors[name] = checks.packed_vector(name, vector, supplied[name])
     return entry._replace(record=record)

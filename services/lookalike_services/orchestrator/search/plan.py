@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lookalike.v1.search_pb2 import VOTING_PAPER, VOTING_PLAIN, VOTING_RERANKED, SearchRequest
-from lookalike_services.core.features import features_of, vector_fields
+from lookalike_services.core.features import features_of, supplied_dimensions, vector_fields
 from lookalike_services.core.metadata import composed, metadata_of, value_of
 from lookalike_services.internal.v1.extractor_pb2 import EmbedTextRequest
 from lookalike_services.internal.v1.learner_pb2 import MatchRequest
@@ -43,7 +43,7 @@ def _query(
     like = examples[: len(request.like)]
     voters = _voters(collection, request, examples, words)
     # Whoever brings their own model expects its nearest vectors.
-    all_supplied = all(voter.feature in collection.supplied for voter in voters)
+    all_supplied = {voter.feature for voter in voters} <= supplied_dimensions(collection).keys()
     vote = request.vote or (VOTING_PLAIN if all_supplied else VOTING_RERANKED)
     return Query(
         voters=voters,

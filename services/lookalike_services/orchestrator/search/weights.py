@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 from lookalike.v1.search_pb2 import VOTING_PAPER, SearchRequest
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import features_of
+from lookalike_services.core.features import features_of, supplied_dimensions
 from lookalike_services.core.registry import PAPER
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
-from lookalike_services.orchestrator.checks import invalid
+from lookalike_services.orchestrator.checks import check_not_building, invalid
 from lookalike_services.vote.weights import group_of, weights
 
 WORDS_FEATURE = "siglip"
@@ -19,7 +19,7 @@ def likely_voters(collection: CollectionRecord, request: SearchRequest) -> set[s
     if by or request.vote == VOTING_PAPER:
         return set(_weights(names, by, request))
     # An example may lack the supplied vectors, beside which lighter features would not count.
-    return {*weights(names, by), *weights(set(names) - collection.supplied.keys(), by)}
+    return {*weights(names, by), *weights(set(names) - supplied_dimensions(collection).keys(), by)}
 
 
 def voting_weights(
@@ -45,11 +45,14 @@ def _choice(
     by = {_spelt(choice, names): weight for choice, weight in request.by.items()}
     if request.vote == VOTING_PAPER and len(set(by.values())) > 1:
         raise invalid("the paper's vote gives all classifiers the same weight")
+    for name in by.keys() | ({WORDS_FEATURE} if request.text else set()):
+        check_not_building(collection, name)
     if request.text:
         if WORDS_FEATURE not in names:
             raise invalid(
                 f"search by words needs the profile 'text', and the collection {collection.name!r} "
-                f"has {collection.profile!r}; index it again with --profile text"
+                f"has {collection.profile!r}; run `lookalike features add {WORDS_FEATURE}`, "
+                "or index it again with --profile text"
             )
         by = by or {WORDS_FEATURE: 1.0}
         if WORDS_FEATURE not in weights(names, by):
