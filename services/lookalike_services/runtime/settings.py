@@ -74,6 +74,14 @@ class Settings(BaseSettings):
     """A PEM certificate chain for the public port."""
     tls_key: FilePath | None = None
     """Its private key."""
+    internal_tls_cert: FilePath | None = None
+    """A PEM certificate chain for the port of an extractor, retriever or learner."""
+    internal_tls_key: FilePath | None = None
+    """Its private key."""
+    internal_ca: FilePath | None = None
+    """The PEM certificate that the orchestrator trusts for those. It then calls them by TLS."""
+    internal_tls_name: str = ""
+    """The name that their certificates must have. Default: the host of each target."""
 
     extractor: str = "127.0.0.1:50052"
     """The extractors' gRPC target, such as dns:///extractor:50051."""
@@ -121,6 +129,10 @@ class Settings(BaseSettings):
             raise ValueError("shard must be less than shards")
         if (self.tls_cert is None) != (self.tls_key is None):
             raise ValueError("tls-cert and tls-key go together")
+        if (self.internal_tls_cert is None) != (self.internal_tls_key is None):
+            raise ValueError("internal-tls-cert and internal-tls-key go together")
+        if self.internal_tls_name and not self.internal_ca:
+            raise ValueError("internal-tls-name needs internal-ca")
         for keys in (self.api_keys, self.read_only_keys, self.internal_key):
             if not all(map(is_valid_key, keys.get_secret_value().split())):
                 raise ValueError(KEY_RULE)
