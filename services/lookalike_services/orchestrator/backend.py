@@ -18,12 +18,11 @@ from lookalike_services.store import Store
 
 class Backend:
     def __init__(self, settings: Settings) -> None:
-        key = settings.internal_key
         self.settings = settings
         self.store = Store(settings)
-        self.extractor = Peer("extractor", settings.extractor, ExtractorServiceStub, key)
-        self.learner = Peer("learner", settings.learner, LearnerServiceStub, key)
-        self.retrievers = Retrievers(self.store, settings.retrievers.split(), key)
+        self.extractor = Peer("extractor", settings.extractor, ExtractorServiceStub, settings)
+        self.learner = Peer("learner", settings.learner, LearnerServiceStub, settings)
+        self.retrievers = Retrievers(self.store, settings.retrievers.split(), settings)
 
     def train(self, collection: CollectionRecord) -> None:
         """Afterwards every replica answers from maps that suit the collection as it is now."""

@@ -5,8 +5,6 @@ import heapq
 from collections.abc import Sequence
 from itertools import islice
 
-from pydantic import SecretStr
-
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.metadata import FILLED_IN_KEYS, composed
@@ -15,14 +13,15 @@ from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2_grpc import RetrieverServiceStub
 from lookalike_services.orchestrator.checks import check_filter, empty_collection
 from lookalike_services.orchestrator.filters import check_operands, unknown_key
+from lookalike_services.runtime.settings import Settings
 from lookalike_services.runtime.sharding import Method, ask_all, connect_shards
 from lookalike_services.store import Store
 
 
 class Retrievers:
-    def __init__(self, store: Store, targets: Sequence[str], key: SecretStr) -> None:
+    def __init__(self, store: Store, targets: Sequence[str], settings: Settings) -> None:
         self._store = store
-        self.shards = connect_shards("retriever", targets, RetrieverServiceStub, key)
+        self.shards = connect_shards("retriever", targets, RetrieverServiceStub, settings)
 
     def search(
         self,

@@ -1,18 +1,20 @@
 """Calls from the orchestrator to the replicas of an internal service."""
 
 import json
+import re
+import ssl
 from collections.abc import Callable
 from typing import Any
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
-from pydantic import SecretStr
 
 from lookalike.channels import channel_options
 from lookalike_services.core import limits
-from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.errors import Reason, ServiceError, StartError
 from lookalike_services.runtime.calls import REQUEST_ID_HEADER, current_call
+from lookalike_services.runtime.settings import Settings
 
 # Stands in for a caller's missing deadline, which gRPC reports as a number too large to pass on.
 LONGEST_CALL_SECONDS = 3600
@@ -34,6 +36,20 @@ _OPTIONS = channel_options(
     keepalive_time_ms=10_000,
     keepalive_timeout_ms=10_000,
 )
+# gRPC tells why it could not connect only in words. The first that match are the cause.
+_TLS_PROBLEMS = {
+    "certificate has expired": "has a certificate that has expired",
+    "CERTIFICATE_VERIFY_FAILED": "has a certificate that LOOKALIKE_INTERNAL_CA does not vouch for",
+    "Hostname Verification|not in peer certificate": (
+        "has a certificate for another name than its host, or than LOOKALIKE_INTERNAL_TLS_NAME"
+    ),
+    "WRONG_VERSION_NUMBER": "answers in plain text; give it LOOKALIKE_INTERNAL_TLS_CERT",
+}
+_PLAIN_TEXT_PROBLEMS = {
+    "last error.*(Socket closed|reset by peer|End of TCP stream|Broken pipe)": (
+        "does not answer in plain text; if it has TLS, give the orchestrator LOOKALIKE_INTERNAL_CA"
+    ),
+}
 
 
 class Peer[Stub]:
@@ -44,14 +60,15 @@ class Peer[Stub]:
         name: str,
         target: str,
         stub: Callable[[grpc.Channel], Stub],
-        key: SecretStr,
+        settings: Settings,
         *headers: tuple[str, str],
     ) -> None:
-        channel = grpc.insecure_channel(target, _OPTIONS)
+        channel = _channel(target, settings)
         self.name = name
         self.stub = stub(channel)
+        self._problems = _TLS_PROBLEMS if settings.internal_ca else _PLAIN_TEXT_PROBLEMS
         self._health: Any = HealthStub(channel)  # its type stubs list no methods
-        first_key = next(iter(key.get_secret_value().split()), "")
+        first_key = next(iter(settings.internal_key.get_secret_value().split()), "")
         self._headers = (("authorization", f"Bearer {first_key}"), *headers)
 
     def call[Request, Reply](
@@ -94,4 +111,21 @@ class Peer[Stub]:
         if error.code() == grpc.StatusCode.UNAUTHENTICATED:
             message = f"the {self.name} refuses the orchestrator's internal key"
             return ServiceError(Reason.SERVICE_UNAVAILABLE, message)
+        if error.code() == grpc.StatusCode.UNAVAILABLE:
+            for words, problem in self._problems.items():
+                if re.search(words, error.details() or ""):
+                    return ServiceError(Reason.SERVICE_UNAVAILABLE, f"the {self.name} {problem}")
         return ServiceError.of_call(error, f"the {self.name}")
+
+
+def _channel(target: str, settings: Settings) -> grpc.Channel:
+    if not settings.internal_ca:
+        return grpc.insecure_channel(target, _OPTIONS)
+    try:
+        ssl.create_default_context(cafile=settings.internal_ca)  # gRPC would fail only each call
+    except ssl.SSLError:
+        raise StartError(f"internal-ca: {settings.internal_ca} has no PEM certificate") from None
+    trust = grpc.ssl_channel_credentials(settings.internal_ca.read_bytes())
+    name = settings.internal_tls_name
+    options = [*_OPTIONS, ("grpc.default_authority", name)] if name else _OPTIONS
+    return grpc.secure_channel(target, trust, options)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import grpc
-from pydantic import SecretStr
 
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.runtime.peers import Peer
+from lookalike_services.runtime.settings import Settings
 
 SHARD_HEADER = "lookalike-shard"
 
@@ -39,10 +39,12 @@ class Share:
 
 
 def connect_shards[Stub](
-    role: str, targets: Sequence[str], stub: Callable[[grpc.Channel], Stub], key: SecretStr
+    role: str, targets: Sequence[str], stub: Callable[[grpc.Channel], Stub], settings: Settings
 ) -> list[Peer[Stub]]:
     shares = (Share(role, shard, len(targets)) for shard in range(len(targets)))
-    return [Peer(share.name, targets[share.shard], stub, key, share.header) for share in shares]
+    return [
+        Peer(share.name, targets[share.shard], stub, settings, share.header) for share in shares
+    ]
 
 
 def ask_all[Stub, Request, Reply](
