@@ -88,7 +88,7 @@ def test_a_name_that_no_image_has_gives_way(client, photos):
 def test_a_cancelled_add_leaves_nothing(stack, photos, looks):
     data, answers = picture(7_654_321), iter([True] * looks)
     batch = Batch(Backend(stack.settings()), photos.name, ["a"])
-    call = Call("test", True, SimpleNamespace(time_remaining=lambda: 60))
+    call = Call("test", SimpleNamespace(time_remaining=lambda: 60))
     with current_call.set(call), pytest.raises(ServiceError, match="stopped waiting"):
         batch.add([pb.NewImage(id="a", data=data)], lambda: next(answers, False))
     assert photos.count() == 0

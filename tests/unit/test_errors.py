@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import grpc
 import pytest
 from grpc import StatusCode
-from pydantic import SecretStr
 
 from lookalike import Client
 from lookalike.v1.collections_pb2 import ListCollectionsRequest
@@ -64,10 +63,10 @@ def test_the_sdk_handles_a_newer_reason_by_its_code(newer_server):
 
 def test_the_orchestrator_and_the_page_pass_a_newer_reason_on(newer_server):
     address, codes = newer_server
-    peer = Peer("learner", address, CollectionServiceStub, SecretStr(""))
+    peer = Peer("learner", address, CollectionServiceStub, Settings())
 
     def as_the_orchestrator():
-        current_call.set(Call("1", True, SimpleNamespace(time_remaining=lambda: 60)))
+        current_call.set(Call("1", SimpleNamespace(time_remaining=lambda: 60)))
         peer.call(peer.stub.ListCollections, ListCollectionsRequest())
 
     async def as_the_page():

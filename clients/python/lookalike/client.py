@@ -1,15 +1,19 @@
 """The way in: a server and its collections."""
 
 import copy
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
 from lookalike.archive import import_collection
 from lookalike.collection import Collection
 from lookalike.connection import Connection
+from lookalike.errors import LookalikeError
 from lookalike.files import FilePath, Progress, no_progress
 from lookalike.v1 import collections_pb2 as pb
+from lookalike.v1 import keys_pb2
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
+from lookalike.v1.keys_pb2_grpc import KeyServiceStub
 
 
 class Client:
@@ -33,6 +37,7 @@ class Client:
     ) -> None:
         self.connection = Connection.open(server, api_key, ca, timeout)
         self._collections = CollectionServiceStub(self.connection.channel)
+        self._keys = KeyServiceStub(self.connection.channel)
 
     def __enter__(self) -> Self:
         return self
@@ -93,6 +98,33 @@ class Client:
     ) -> Collection:
         """Builds a collection from an exported file, by default under the name that it had."""
         return self.collection(import_collection(self.connection, file, name, replace, progress))
+
+    def create_key(
+        self,
+        collections: str | Iterable[str] | None = None,
+        *,
+        read_only: bool = False,
+        label: str = "",
+    ) -> keys_pb2.CreateKeyResponse:
+        """Makes an API key for these collections, or with None for all.
+
+        The reply's `secret` is the key, which cannot be had again. Its `key.id` names it later.
+        """
+        names = [collections] if isinstance(collections, str) else list(collections or ())
+        if collections is not None and not names:  # a list that came out empty must not open all
+            message = "name at least one collection, or give None for a key to all of them"
+            raise LookalikeError("INVALID_REQUEST", message)
+        request = keys_pb2.CreateKeyRequest(collections=names, read_only=read_only, label=label)
+        return self.connection.call(self._keys.CreateKey, request)
+
+    def keys(self) -> list[keys_pb2.ApiKey]:
+        """The keys that were made, oldest first: `id`, `label`, `collections` and `read_only`."""
+        pages = self.connection.pages(self._keys.ListKeys, keys_pb2.ListKeysRequest())
+        return sorted((key for page in pages for key in page.keys), key=lambda key: key.created)
+
+    def revoke_key(self, id: str) -> keys_pb2.ApiKey:
+        """Ends a key at once. Takes its id, or the key itself."""
+        return self.connection.call(self._keys.RevokeKey, keys_pb2.RevokeKeyRequest(id=id)).key
 
     def status(self, collection: str = "") -> pb.GetStatusResponse:
         """Which services answer and, for a collection, what each classifier has left to do."""

@@ -84,7 +84,10 @@ def status(as_json: bool, collection: str, server: str | None) -> None:
         try:
             report = client.status(collection)
         except LookalikeError as error:
-            if error.reason != "COLLECTION_NOT_FOUND" or collection != "default":
+            if (
+                error.reason not in ("COLLECTION_NOT_FOUND", "LIMITED_KEY")
+                or collection != "default"
+            ):
                 raise
             report = client.status()
     down = [service.name for service in report.services if not service.ready]

@@ -11,6 +11,7 @@ from lookalike_services.cli import (
     evaluate,
     features,
     index,
+    keys,
     metadata,
     search,
     serve,
@@ -22,6 +23,7 @@ from lookalike_services.cli.output import note
 HINTS = {
     "COLLECTION_EXISTS": "Give --collection NAME for another name, or --replace to take its place.",
     "COLLECTION_NOT_FOUND": "`lookalike collections` lists them, and `lookalike index` makes one.",
+    "API_KEY_NOT_FOUND": "`lookalike keys list` shows the ids.",
     "WRONG_TYPE": """To compare digits as text, put them in double quotes: --where 'sku="123"'.""",
 }
 SECTIONS = {
@@ -35,7 +37,7 @@ SECTIONS = {
         set_aside.group,
         collections.group,
     ],
-    "Run": [up.up, collections.status, serve.serve, serve.models],
+    "Run": [up.up, collections.status, keys.group, serve.serve, serve.models],
 }
 
 

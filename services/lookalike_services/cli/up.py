@@ -96,10 +96,13 @@ def _index_and_show(client: Client, folder: Path, profile: str | None) -> None:
 
 def _keys_from_environment(settings: Settings) -> list[str]:
     """Those that may write, with the one that clients will send in place of the owner's."""
+    from lookalike_services.runtime.keys import MADE_KEY
     from lookalike_services.runtime.settings import KEY_RULE, is_valid_key
 
     keys = settings.api_keys.get_secret_value().split()
     clients_key = os.environ.get("LOOKALIKE_API_KEY", "").strip()
+    if MADE_KEY.fullmatch(clients_key):  # it keeps its own limits, and can still be revoked
+        return keys
     if clients_key and clients_key not in settings.read_only_keys.get_secret_value().split():
         if not is_valid_key(clients_key):
             raise StartError(f"LOOKALIKE_API_KEY is wrong: {KEY_RULE}")

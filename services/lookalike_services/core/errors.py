@@ -23,6 +23,7 @@ class Reason(Enum):
     IMAGE_NOT_FOUND = StatusCode.NOT_FOUND
     CONCEPT_NOT_FOUND = StatusCode.NOT_FOUND
     FOLDER_NOT_FOUND = StatusCode.NOT_FOUND
+    API_KEY_NOT_FOUND = StatusCode.NOT_FOUND
     COLLECTION_EXISTS = StatusCode.ALREADY_EXISTS
     ID_TAKEN = StatusCode.ALREADY_EXISTS
     COLLECTION_EMPTY = StatusCode.FAILED_PRECONDITION
@@ -39,6 +40,7 @@ class Reason(Enum):
     TOO_SLOW = StatusCode.DEADLINE_EXCEEDED
     KEY_REQUIRED = StatusCode.UNAUTHENTICATED
     READ_ONLY_KEY = StatusCode.PERMISSION_DENIED
+    LIMITED_KEY = StatusCode.PERMISSION_DENIED
     INTERNAL_ERROR = StatusCode.INTERNAL
 
     def __new__(cls, *_: object) -> Reason:

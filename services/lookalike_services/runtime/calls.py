@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, islice
+from typing import Any, cast
 
 import grpc
-from google.protobuf.descriptor import ServiceDescriptor
-from google.protobuf.descriptor_pb2 import MethodOptions
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import DecodeError, Message
 from prometheus_client import Counter, Histogram
 from structlog.contextvars import bound_contextvars
 
 from lookalike.channels import REASON_TRAILER
 from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.runtime.access import Access, current_access
 from lookalike_services.runtime.keys import Keys
 from lookalike_services.runtime.logs import log
 
@@ -36,7 +38,6 @@ LATENCY = Histogram(
 @dataclass(frozen=True)
 class Call:
     request_id: str
-    may_write: bool
     context: grpc.ServicerContext
 
 
@@ -48,10 +49,8 @@ type Handler = grpc.RpcMethodHandler[Any, Any]
 class CallInterceptor(grpc.ServerInterceptor):
     def __init__(self, keys: Keys, services: Iterable[ServiceDescriptor]) -> None:
         self._keys = keys
-        self._writes = {
-            f"/{service.full_name}/{method.name}": (
-                method.GetOptions().idempotency_level != MethodOptions.NO_SIDE_EFFECTS
-            )
+        self._methods = {
+            f"/{service.full_name}/{method.name}": method
             for service in services
             for method in service.methods
         }
@@ -61,51 +60,66 @@ class CallInterceptor(grpc.ServerInterceptor):
         continuation: Callable[[grpc.HandlerCallDetails], Handler | None],
         handler_call_details: grpc.HandlerCallDetails,
     ) -> Handler | None:
-        method = handler_call_details.method
-        handler = continuation(handler_call_details)
-        if handler is None or method.startswith("/grpc.health."):
-            return handler
+        """Runs on the one thread that accepts all calls, so it leaves the work to the handler."""
+        path = handler_call_details.method
+        handler: Any = continuation(handler_call_details)
+        if handler is None or path.startswith("/grpc.health."):
+            return cast("Handler | None", handler)
         headers = dict(handler_call_details.invocation_metadata)
         request_id = str(headers.get(REQUEST_ID_HEADER, ""))
         if not re.fullmatch(r"[\w.-]{1,64}", request_id):
             request_id = secrets.token_hex(8)
-        try:
-            may_write = self._keys.check(
-                str(headers.get("authorization", "")), writes=self._writes.get(method, False)
-            )
-        except ServiceError as refusal:
-            return _refusing(method, request_id, refusal)
-        return _observed(handler, method, request_id, may_write)
+
+        def run(messages: Iterator[bytes], context: grpc.ServicerContext) -> Any:
+            access = self._keys.access(str(headers.get("authorization", "")))
+            current_access.set(access)
+            requests = _parsed(messages, handler.request_deserializer)
+            if not path.startswith("/grpc.reflection."):  # which any valid key may use
+                requests = _permitted(access, self._methods[path], requests)
+            return _invoke(handler, requests, context)
+
+        def reply(messages: Iterator[bytes], context: grpc.ServicerContext) -> Any:
+            with _answering(path, Call(request_id, context)):
+                return run(messages, context)
+
+        def replies(messages: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
+            with _answering(path, Call(request_id, context)):
+                yield from run(messages, context)
+
+        # A handler of a stream runs before any request is read, so a stranger's never is.
+        if handler.response_streaming:
+            return grpc.stream_stream_rpc_method_handler(replies, None, handler.response_serializer)
+        return grpc.stream_unary_rpc_method_handler(reply, None, handler.response_serializer)
 
 
-def _refusing(method: str, request_id: str, refusal: ServiceError) -> Handler:
-    def refuse(_requests: object, context: grpc.ServicerContext) -> None:
-        with _answering(method, Call(request_id, False, context)):
-            raise refusal
+def _parsed(messages: Iterator[bytes], parse: Callable[[bytes], Message]) -> Iterator[Message]:
+    try:
+        yield from map(parse, messages)
+    except DecodeError:
+        message = "the request is not a valid message for this method"
+        raise ServiceError(Reason.INVALID_REQUEST, message) from None
 
-    # As a streaming handler, it runs before any of the request has been read.
-    return grpc.stream_unary_rpc_method_handler(refuse)
+
+def _permitted(
+    access: Access, method: MethodDescriptor, requests: Iterator[Message]
+) -> Iterator[Message]:
+    access.check_method(method)
+    for number, request in enumerate(requests):
+        access.check_request(method, request, is_first=number == 0)
+        yield request
 
 
-def _observed(handler: Any, method: str, request_id: str, may_write: bool) -> Handler:
-    shape = "_".join(
-        "stream" if streams else "unary"
-        for streams in (handler.request_streaming, handler.response_streaming)
-    )
-    behaviour = getattr(handler, shape)
-
-    def reply(request: object, context: grpc.ServicerContext) -> object:
-        with _answering(method, Call(request_id, may_write, context)):
-            return behaviour(request, context)
-
-    def replies(request: object, context: grpc.ServicerContext) -> Iterator[object]:
-        with _answering(method, Call(request_id, may_write, context)):
-            yield from behaviour(request, context)
-
-    observed: Handler = handler._replace(
-        **{shape: replies if handler.response_streaming else reply}
-    )
-    return observed
+def _invoke(handler: Any, requests: Iterator[Message], context: grpc.ServicerContext) -> Any:
+    """The servicer runs only once the first request has come, and so has been checked."""
+    try:
+        first = list(islice(requests, 1))
+    except grpc.RpcError:
+        raise ServiceError(Reason.TOO_SLOW, "the caller stopped waiting") from None
+    if not first and (not handler.request_streaming or current_access.get() != Access()):
+        raise ServiceError(Reason.INVALID_REQUEST, "the call has no request")
+    if handler.request_streaming:
+        return (handler.stream_unary or handler.stream_stream)(chain(first, requests), context)
+    return (handler.unary_unary or handler.unary_stream)(first[0], context)
 
 
 @contextmanager

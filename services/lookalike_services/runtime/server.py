@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import grpc
@@ -21,7 +22,7 @@ from lookalike.keys import is_loopback_address
 from lookalike_services.core import limits
 from lookalike_services.core.errors import ServiceError, StartError
 from lookalike_services.runtime.calls import CallInterceptor
-from lookalike_services.runtime.keys import Keys
+from lookalike_services.runtime.keys import KeyLookup, Keys
 from lookalike_services.runtime.logs import log
 from lookalike_services.runtime.ports import wait_until_free
 from lookalike_services.runtime.resources import release_freed_memory
@@ -45,6 +46,7 @@ class Endpoint(NamedTuple):
     servicer: object
     add: Callable[[Any, grpc.Server], None]
     contract: FileDescriptor
+    look_up_key: KeyLookup | None = None  # if it makes keys, for every endpoint to accept
 
 
 def serve(settings: Settings, load: Callable[[], Sequence[Endpoint]], *, public: bool) -> None:
@@ -128,11 +130,12 @@ def _start(
     public: bool,
 ) -> grpc.Server:
     services = [each for end in endpoints for each in end.contract.services_by_name.values()]
+    look_up = next((end.look_up_key for end in endpoints if end.look_up_key), None)
     # Makes callers look the name up again, and so find new replicas.
     rebalance = ("grpc.max_connection_age_ms", 1000 * settings.connection_seconds)
     server = grpc.server(
         ThreadPoolExecutor(THREADS),
-        interceptors=[CallInterceptor(keys, services)],
+        interceptors=[CallInterceptor(replace(keys, look_up=look_up), services)],
         options=_OPTIONS if settings.listen.startswith("unix:") else (*_OPTIONS, rebalance),
         maximum_concurrent_rpcs=THREADS + WAITING_CALLS,
     )
@@ -142,9 +145,10 @@ def _start(
     names = [service.full_name for service in services]
     reflection.enable_server_reflection([*names, health.SERVICE_NAME], server)
     credentials = None
-    if public and settings.tls_key and settings.tls_cert:
-        pair = settings.tls_key.read_bytes(), settings.tls_cert.read_bytes()
-        credentials = grpc.ssl_server_credentials([pair])
+    key = settings.tls_key if public else settings.internal_tls_key
+    chain = settings.tls_cert if public else settings.internal_tls_cert
+    if key and chain:
+        credentials = grpc.ssl_server_credentials([(key.read_bytes(), chain.read_bytes())])
     _listen(server, settings.listen, credentials)
     return server
 

@@ -1,6 +1,7 @@
 """Everything that is kept in Redis and the blob store, and the only code that talks to them."""
 
 from lookalike_services.runtime.settings import Settings
+from lookalike_services.store.api_keys import ApiKeyStore
 from lookalike_services.store.blobs import BlobStore
 from lookalike_services.store.collections import CollectionStore
 from lookalike_services.store.concepts import ConceptStore
@@ -21,6 +22,7 @@ class Store:
         self.content = ContentStore(self.database, self.blobs)
         self.images = ImageStore(self.database, self.content)
         self.collections = CollectionStore(self.database, self.images)
+        self.api_keys = ApiKeyStore(self.database)
         self.concepts = ConceptStore(self.database)
         self.set_aside = SetAsideStore(self.database)
         self.generations = GenerationStore(self.database)

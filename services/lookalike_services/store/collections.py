@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from lookalike.v1.folders_pb2 import Folder
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
+from lookalike_services.runtime.access import current_access
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.formats import FORMAT, upgraded
 from lookalike_services.store.images import ImageStore
@@ -48,7 +49,9 @@ class CollectionStore:
         self._images = images
 
     def find(self, name: str) -> CollectionRecord | None:
-        return _parse(self._database.run("HGET", COLLECTIONS, name))
+        """Only among the caller's own, however a request named it and whenever it got the name."""
+        found = _parse(self._database.run("HGET", COLLECTIONS, name))
+        return found if found and current_access.get().covers(found.id) else None
 
     def get(self, name: str) -> CollectionRecord:
         return _existing(name, self.find(name))

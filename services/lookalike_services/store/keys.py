@@ -9,6 +9,7 @@ from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 
 COLLECTIONS = "lookalike:{collections}"  # name -> CollectionRecord
 TRASH = "lookalike:{collections}:trash"  # id -> CollectionRecord, deleted or not yet imported
+API_KEYS = "lookalike:{collections}:api_keys"  # id -> KeyRecord, as JSON
 FIELD_LISTS = "lookalike:field_lists"  # digest -> the fields that a claim needs
 BLOB_FOLDER = "lookalike:blob_folder"  # the name of this store's folder in the blob store
 SWEEPING = "lookalike:sweeping"  # a lease

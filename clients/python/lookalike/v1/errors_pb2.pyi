@@ -27,7 +27,7 @@ class Failure(_message.Message):
                            INVALID_EXAMPLES, INVALID_RULES, INVALID_ARCHIVE,
                            UNKNOWN_KEY
       NOT_FOUND            COLLECTION_NOT_FOUND, IMAGE_NOT_FOUND,
-                           CONCEPT_NOT_FOUND, FOLDER_NOT_FOUND
+                           CONCEPT_NOT_FOUND, FOLDER_NOT_FOUND, API_KEY_NOT_FOUND
       ALREADY_EXISTS       COLLECTION_EXISTS, ID_TAKEN
       FAILED_PRECONDITION  COLLECTION_EMPTY, CLASSIFIER_NOT_READY,
                            MODEL_UNAVAILABLE, MODEL_CHANGED, MAP_RETRAINED,
@@ -36,7 +36,7 @@ class Failure(_message.Message):
       UNAVAILABLE          SERVICE_UNAVAILABLE, STORAGE_UNAVAILABLE: send it again
       DEADLINE_EXCEEDED    TOO_SLOW
       UNAUTHENTICATED      KEY_REQUIRED
-      PERMISSION_DENIED    READ_ONLY_KEY
+      PERMISSION_DENIED    READ_ONLY_KEY, LIMITED_KEY
       INTERNAL             INTERNAL_ERROR
 
     Every call is safe to send again. Send the API key as the header

@@ -28,7 +28,7 @@ from lookalike_services.orchestrator.checks import (
 )
 from lookalike_services.orchestrator.ingest import feature_changes
 from lookalike_services.orchestrator.paging import page_size
-from lookalike_services.runtime.calls import current_call
+from lookalike_services.runtime.access import current_access
 from lookalike_services.runtime.peers import Peer
 from lookalike_services.store.collections import new_collection
 
@@ -72,7 +72,10 @@ class Collections(CollectionServiceServicer):
         self, request: messages.ListCollectionsRequest, context: grpc.ServicerContext
     ) -> messages.ListCollectionsResponse:
         size = page_size(request.page_size)
-        later = [each for each in self._store.collections.all() if each.name > request.page_token]
+        own = (
+            each for each in self._store.collections.all() if current_access.get().covers(each.id)
+        )
+        later = [each for each in own if each.name > request.page_token]
         return messages.ListCollectionsResponse(
             collections=map(self._describe, later[:size]),
             next_page_token=later[size - 1].name if len(later) > size else "",
@@ -149,7 +152,7 @@ class Collections(CollectionServiceServicer):
         status = messages.GetStatusResponse(
             version=VERSION,
             default_profile=backend.settings.profile,
-            read_only=not current_call.get().may_write,
+            read_only=not current_access.get().may_write,
         )
         status.services.add(name="redis", ready=self._store.database.is_ready())
         peers: list[Peer[Any]] = [backend.extractor, backend.learner, *backend.retrievers.shards]

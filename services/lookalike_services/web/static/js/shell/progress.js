@@ -8,7 +8,7 @@ import { count, percent } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 
 const PAUSE_MS = 2000;
-const LOST = ["KEY_REQUIRED", "COLLECTION_NOT_FOUND"];
+const LOST = ["KEY_REQUIRED", "LIMITED_KEY", "COLLECTION_NOT_FOUND"];
 
 /** `onChange(collection)` tells of images that came or went, `onLost()` that all must reload. */
 export function watchProgress({ collection, signal }, { onChange, onLost }) {
