@@ -39,7 +39,7 @@ def deployment(tmp_path_factory, redis_nodes):
     with closing(Deployment(folder, redis_nodes[0].url, **settings)) as services:
         firsts = [
             services.launch("extractor", "extractor"),
-            services.launch("learner", "learner"),
+            *services.launch_learners(2),
             *services.launch_retrievers(2),
         ]
         services.admit(*firsts)  # before the others, which then find their code compiled

@@ -61,13 +61,20 @@ class Deployment(Replicas):
             for shard in range(shards)
         ]
 
-    def launch_orchestrator(self, shards, name="orchestrator"):
+    def launch_learners(self, shards):
+        return [
+            self.launch(f"learner-{shard}-of-{shards}", "learner", shard=shard, shards=shards)
+            for shard in range(shards)
+        ]
+
+    def launch_orchestrator(self, shards, name="orchestrator", learner_shards=2):
+        learners = (f"learner-{shard}-of-{learner_shards}" for shard in range(learner_shards))
         retrievers = (self.target(f"retriever-{shard}-of-{shards}") for shard in range(shards))
         return self.launch(
             name,
             "orchestrator",
             extractor=self.target("extractor"),
-            learner=self.target("learner"),
+            learner=" ".join(map(self.target, learners)),
             retrievers=" ".join(retrievers),
             api_keys=f"{KEY} {SECOND_KEY}",
             read_only_keys=READ_ONLY_KEY,

@@ -3,6 +3,8 @@
 import grpc
 import pytest
 
+from lookalike.v1.concepts_pb2 import FindMatchesRequest
+from lookalike.v1.concepts_pb2_grpc import ConceptServiceStub
 from lookalike.v1.images_pb2 import CountImagesRequest, ListImagesRequest
 from lookalike.v1.images_pb2_grpc import ImageServiceStub
 from lookalike.v1.metadata_pb2 import Condition
@@ -12,7 +14,7 @@ from tests.cluster.deployment import KEY, sending, under_load, use_every_service
 from tests.pictures import picture
 from tests.stack import eventually
 
-INTERNAL = ("extractor", "learner", "retriever-0-of-2", "retriever-1-of-2")
+INTERNAL = ("extractor", "learner-0-of-2", "learner-1-of-2", "retriever-0-of-2", "retriever-1-of-2")
 
 
 def test_killing_internal_replicas_fails_no_call_even_without_retries(cluster, pictures):
@@ -53,17 +55,18 @@ def test_losing_a_whole_shard_is_an_error(cluster, pictures):
     assert down == ["retriever of shard 1"]
 
 
-def test_a_retriever_that_holds_another_share_is_an_error(cluster, pictures):
-    wrong = cluster.launch(
-        "other",
-        "orchestrator",
-        **cluster["orchestrator"][0].settings | {"retrievers": cluster.target("retriever-0-of-2")},
-    )
+def test_a_retriever_or_learner_that_holds_another_share_is_an_error(cluster, pictures):
+    halves = {"retrievers": "retriever-0-of-2", "learner": "learner-0-of-2"}
+    targets = {setting: cluster.target(name) for setting, name in halves.items()}
+    wrong = cluster.launch("other", "orchestrator", **cluster["orchestrator"][0].settings | targets)
     cluster.admit(wrong)
     with cluster.channel(name="other") as channel:
         request = SearchRequest(collection=pictures.name, like=[Example(id="0.png")])
         with pytest.raises(grpc.RpcError, match="holds shard 0/2, but was called for 0/1"):
             SearchServiceStub(channel).Search(request, **sending(KEY))
+        find = FindMatchesRequest(collection=pictures.name, concept="first")
+        with pytest.raises(grpc.RpcError, match="learner holds shard 0/2, but was called for 0/1"):
+            ConceptServiceStub(channel).FindMatches(find, **sending(KEY))
 
 
 def test_services_follow_a_redis_failover(cluster, pictures, redis_nodes, new_redis):

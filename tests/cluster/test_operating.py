@@ -77,7 +77,7 @@ def test_a_deadline_is_passed_down(cluster, pictures):
 
 
 def test_a_service_stops_whichever_thread_receives_the_signal(cluster):
-    process = cluster["learner"][0].process
+    process = cluster["learner-0-of-2"][0].process
     # Linux hands the signal to the thread that is named.
     thread = next(t.id for t in psutil.Process(process.pid).threads() if t.id != process.pid)
     os.kill(thread, signal.SIGTERM)

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from statistics import mean
 
+import numpy as np
+
 from lookalike import NewImage
 from tests.cluster.deployment import use_every_service
 from tests.cluster.replicas import total
@@ -32,6 +34,54 @@ def test_two_shards_are_as_precise_as_one_process(cluster, data):
         sharded.delete_collection("precision")
     print(f"P@5 on msrc_v2: {two:.2f} with two shards, {one:.2f} with one process")
     assert abs(two - one) <= 0.5
+
+
+def test_concepts_answer_alike_from_two_learner_shards_and_from_one(cluster, pictures):
+    def answers(collection, name, yes, no, **options):
+        concept = collection.teach(name, yes, no, **options)
+        return (
+            (concept.rules, concept.accuracy, concept.effective_size),
+            collection.find(name, min_probability=0),
+            collection.find(name, where={"folder": "1"} if "/" in yes[0] else None, limit=7),
+            collection.suggest(name, count=9),
+            collection.classify(name, id=no[0]),
+            [hit.id for hit in collection.search(id=yes[0], concept=name, vote="plain").hits],
+        )
+
+    single = [
+        *cluster.launch_learners(1),
+        cluster.launch_orchestrator(2, "other", learner_shards=1),
+    ]
+    with cluster.client() as sharded, cluster.client("other") as unsharded:
+        # More than a lesson's random sample holds, and more than a page.
+        vectors = np.eye(16)[np.arange(1100) % 4] + np.random.default_rng(0).normal(
+            0, 0.4, (1100, 16)
+        )
+        points = sharded.create_collection("sharded points", profile="vectors")
+        points.add_many(NewImage(f"{n % 4}/{n}", vectors={"v": v}) for n, v in enumerate(vectors))
+        points.add("both", vectors={"v": vectors[0], "w": vectors[1]})
+        points.train()
+        pictures.train()
+        cluster.admit(*single)
+        marks = [[f"{seed}.png" for seed in range(start, 20, 2)] for start in (0, 1)]
+        for collection, yes, no, options in (
+            (points, ["0/0", "0/4", "0/8"], ["1/1", "2/2"], {}),
+            (pictures, *marks, {}),
+            (pictures, *marks, {"attributes": "invented"}),
+        ):
+            options["start_over"] = True
+            two = answers(collection, "two", yes, no, **options)
+            assert two == answers(unsharded.collection(collection.name), "one", yes, no, **options)
+            assert len({hit.id for hit in two[1].hits}) == two[1].count > 100
+
+        def held(name):
+            return cluster[name][0].metric("lookalike_index_images")
+
+        eventually(
+            lambda: held("learner-0-of-2") + held("learner-1-of-2") == held("learner-0-of-1")
+        )
+        assert min(held("learner-0-of-2"), held("learner-1-of-2")) > 500
+        sharded.delete_collection(points.name)
 
 
 def test_data_spreads_over_shards_and_redis_nodes(cluster, redis_nodes):

@@ -61,7 +61,11 @@ def test_a_read_only_key_may_make_just_the_calls_that_read(cluster):
 
 @pytest.mark.parametrize(
     ("name", "contract"),
-    [("extractor", extractor_pb2), ("learner", learner_pb2), ("retriever-0-of-2", retriever_pb2)],
+    [
+        ("extractor", extractor_pb2),
+        ("learner-0-of-2", learner_pb2),
+        ("retriever-0-of-2", retriever_pb2),
+    ],
 )
 def test_internal_services_accept_only_the_orchestrators_key(cluster, name, contract):
     with grpc.insecure_channel(cluster[name][0].address) as channel:

@@ -10,6 +10,8 @@ import pytest
 from PIL import Image
 
 from lookalike import NewImage
+from lookalike.v1.concepts_pb2 import FindMatchesRequest, Lesson, Mark
+from lookalike.v1.concepts_pb2_grpc import ConceptServiceStub
 from tests.pictures import picture
 from tests.refusals import refused
 
@@ -196,6 +198,53 @@ def test_filters_and_concepts_narrow_each_other(photos):
     assert found(photos, where={"folder": "blue"}) == named("blue")
     hits = photos.search(id="grey/00", concept="c", limit=100).hits
     assert sorted(hit.id for hit in hits) == named("blue") + named("orange")
+
+
+def page_of(photos, **fields):
+    stub = ConceptServiceStub(photos.connection.channel)
+    request = FindMatchesRequest(collection=photos.name, min_probability=0, **fields)
+    return photos.connection.call(stub.FindMatches, request)
+
+
+@pytest.mark.parametrize("kind", ["tied", "taught", "draft"])
+def test_pages_neither_skip_nor_repeat_while_others_write_and_teach(photos, kind):
+    draft = (
+        Lesson(marks=[Mark(id="orange/00", answer=Mark.ANSWER_YES)]) if kind == "draft" else None
+    )
+    if kind != "draft":
+        photos.teach("c", **{"rules": "some orange"} if kind == "tied" else {"yes": "orange/00"})
+    expected = [match.image.id for match in page_of(photos, concept="c", draft=draft).matches]
+    seen, token = [], ""
+    for turn in range(20):
+        page = page_of(photos, concept="c", draft=draft, page_size=7, page_token=token)
+        seen += [match.image.id for match in page.matches]
+        if not (token := page.next_page_token):
+            break
+        if turn % 2:
+            photos.delete(seen[-1])
+        else:
+            photos.add_many(
+                NewImage(f"a/{turn}/{n}", scene(900 + turn + n, ORANGE)) for n in (0, 1)
+            )
+        if turn == 2:
+            photos.teach("c", rules="some blue")
+    assert [each for each in seen if not each.startswith("a/")] == expected
+    assert len(set(seen)) == len(seen)
+
+
+def test_a_page_token_serves_only_the_concept_that_gave_it(photos):
+    for name in "cd":
+        photos.teach(name, rules="some orange")
+    token = page_of(photos, concept="c", page_size=40).next_page_token
+    for name, wrong in (("d", token), ("c", "40"), ("c", "é"), ("c", token[:8])):
+        with refused("INVALID_REQUEST", "not from this call"):
+            page_of(photos, concept=name, page_token=wrong)
+    photos.delete_concept("d")  # which also drops what was kept for paging
+    last = page_of(photos, concept="c", page_size=8, page_token=token)
+    assert (len(last.matches), last.next_page_token, last.match_count) == (8, "", 48)
+    photos.teach("c", rules="some blue")
+    with refused("INVALID_REQUEST", "has changed since the first page"):
+        page_of(photos, concept="c", page_token=token)
 
 
 def test_suggestions_are_unmarked_and_lie_on_both_sides_of_the_cut_off(photos):

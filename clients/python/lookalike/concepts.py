@@ -117,7 +117,7 @@ class ConceptCalls(ImageCalls):
             min_probability=min_probability,
             page_size=min(limit or PAGE_ITEMS, PAGE_ITEMS),
         )
-        hits: dict[str, Match] = {}  # by id, as a write between two pages can repeat one
+        hits: dict[str, Match] = {}  # by id, as one that is replaced meanwhile can come again
         for page in self.connection.pages(self._concepts.FindMatches, request):
             hits |= {match.image.id: _match(match) for match in page.matches}
             if limit and len(hits) >= limit:

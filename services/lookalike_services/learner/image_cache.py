@@ -1,56 +1,41 @@
 """What the learner keeps of some images: their colour summaries and the vectors that vote."""
 
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Floats, Mask, Pixels, Rows
 from lookalike_services.core.features import SUMMARY, example_features, example_fields
 from lookalike_services.core.rows import RowNumbers, grown
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
 from lookalike_services.learner.attributes.measures import SIDE
+from lookalike_services.learner.derived import DerivedColumns
+from lookalike_services.learner.summaries import BLANK, Summaries
 from lookalike_services.store.images import Entry
-
-_BLANK = np.zeros((3, SIDE, SIDE), np.uint8)
 
 
 class ImageCache:
-    def __init__(self, collection: CollectionRecord) -> None:
+    """Threads may read side by side, but `put` and `drop` need it to themselves."""
+
+    def __init__(self, collection: CollectionRecord, folder: Path | None = None) -> None:
         self.collection = collection
         self.fields = example_fields(collection)
         self.features = example_features(collection)
         self.rows = RowNumbers()
-        self.changes = 0
-        self._summaries = np.zeros((0, *_BLANK.shape), np.uint8)
+        self.derived = DerivedColumns()
+        self._summaries = Summaries(folder)
         # NaN where an image has none.
         self._vectors = {
             name: np.zeros((0, each.dimensions), np.float16) for name, each in self.features.items()
         }
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def put(self, entries: list[Entry]) -> None:
-        self.changes += 1
-        rows, size = self.rows.assign([entry.id for entry in entries]), len(self.rows.ids)
-        if len(self._summaries) or any(SUMMARY in entry.content for entry in entries):
-            packed = b"".join(entry.content.get(SUMMARY, _BLANK.data) for entry in entries)
-            pixels = np.frombuffer(packed, np.uint8).reshape(-1, SIDE, SIDE, 3)
-            self._summaries = grown(self._summaries, size)
-            self._summaries[rows] = pixels.transpose(0, 3, 1, 2)
-        for name, feature in self.features.items():
-            missing = np.full(feature.dimensions, np.nan, "<f2").tobytes()
-            packed = b"".join(entry.vector(feature) or missing for entry in entries)
-            self._vectors[name] = grown(self._vectors[name], size)
-            self._vectors[name][rows] = np.frombuffer(packed, "<f2").reshape(-1, feature.dimensions)
-
-    def drop(self, ids: list[str]) -> None:
-        self.changes += 1
-        self.rows.release(ids)
-
-    def of_examples(self, examples: list[ExampleRecord]) -> ImageCache:
-        """A cache of the same collection, with the examples in its rows from 0."""
-        cache = ImageCache(self.collection)
+    @classmethod
+    def of_examples(cls, collection: CollectionRecord, examples: Iterable[ExampleRecord]) -> Self:
+        """With the examples in its rows from 0."""
+        cache = cls(collection)
         cache.put(
             [
                 Entry(each.id, ImageRecord(vectors=each.vectors), dict(each.content))
@@ -59,26 +44,43 @@ class ImageCache:
         )
         return cache
 
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def put(self, entries: list[Entry]) -> None:
+        rows, size = self.rows.assign([entry.id for entry in entries]), len(self.rows.ids)
+        self.derived.invalidate(rows, size)
+        if self._summaries or any(SUMMARY in entry.content for entry in entries):
+            packed = b"".join(entry.content.get(SUMMARY, BLANK.data) for entry in entries)
+            pixels = np.frombuffer(packed, np.uint8).reshape(-1, SIDE, SIDE, 3)
+            self._summaries.put(rows, pixels.transpose(0, 3, 1, 2), size)
+        for name, feature in self.features.items():
+            missing = np.full(feature.dimensions, np.nan, "<f2").tobytes()
+            packed = b"".join(entry.vector(feature) or missing for entry in entries)
+            self._vectors[name] = grown(self._vectors[name], size)
+            self._vectors[name][rows] = np.frombuffer(packed, "<f2").reshape(-1, feature.dimensions)
+
+    def drop(self, ids: list[str]) -> None:
+        self.rows.release(ids)
+
     @property
     def summaries(self) -> Pixels:
         """By row. Entries of vectors alone are black, and take no memory while all are such."""
-        size = len(self.rows.ids)
-        if len(self._summaries):
-            return self._summaries[:size]
-        return np.broadcast_to(_BLANK, (size, *_BLANK.shape))
+        return self._summaries.first(len(self.rows.ids))
+
+    def stored_vectors(self, name: str) -> NDArray[np.float16]:
+        return self._vectors[name]
 
     def vectors(self, name: str, rows: Rows) -> Floats:
         return self._vectors[name][rows].astype(np.float32)
 
     def all_have(self, name: str) -> bool:
-        return not np.isnan(self._vectors[name][np.flatnonzero(self.rows.held), 0]).any()
+        lacks = self.derived.get(
+            name, np.bool_, lambda rows: np.isnan(self._vectors[name][rows, 0])
+        )
+        return not (lacks & self.rows.held).any()
 
-    def is_unmarked(self, examples: Iterable[ExampleRecord]) -> Mask:
-        free = self.rows.held.copy()
-        free[self.rows.find(example.id for example in examples if not example.outside)] = False
-        return free
-
-    def unmarked(self, examples: Iterable[ExampleRecord]) -> Rows:
-        """In the order of their keys, which is as good as random and the same on every replica."""
-        rows = np.flatnonzero(self.is_unmarked(examples))
-        return rows[np.argsort(self.rows.keys[rows])]
+    def held_except(self, ids: Iterable[str]) -> Mask:
+        held = self.rows.held.copy()
+        held[self.rows.find(ids)] = False
+        return held

@@ -1,25 +1,29 @@
 """The learner's gRPC service."""
 
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import grpc
 
-from lookalike.v1.images_pb2 import Image
+from lookalike.v1.concepts_pb2 import Concept
+from lookalike_services.core.arrays import Mask
+from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.kernels import compile_elsewhere
 from lookalike_services.internal.v1 import learner_pb2 as messages
 from lookalike_services.internal.v1 import learner_pb2_grpc as service
-from lookalike_services.internal.v1.learner_pb2 import ConceptDraft
-from lookalike_services.internal.v1.records_pb2 import ConceptRecord
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
 from lookalike_services.learner.concepts.explanation import describe, explain
 from lookalike_services.learner.concepts.marks import apply_lesson
-from lookalike_services.learner.concepts.ranking import Ranking, rank
-from lookalike_services.learner.concepts.training import ConceptTrainer
+from lookalike_services.learner.concepts.ranking import Ranking, most_resembling
+from lookalike_services.learner.concepts.training import ConceptTrainer, warm_up
 from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.resemblance.model import is_outdated
+from lookalike_services.learner.samples import SampleNeeded, Samples, marked_ids
 from lookalike_services.learner.tree.decision_tree import CUT_OFF
-from lookalike_services.learner.tree.induction import warm_up
 from lookalike_services.runtime.server import Endpoint, repeat
 from lookalike_services.runtime.settings import Settings
+from lookalike_services.runtime.sharding import Share
 from lookalike_services.store import Store
 from lookalike_services.store.concepts import unknown_concept
 from lookalike_services.store.follower import Followers
@@ -28,7 +32,8 @@ from lookalike_services.store.follower import Followers
 def endpoints(settings: Settings) -> list[Endpoint]:
     compile_elsewhere(warm_up)
     store = Store(settings)
-    caches = Followers(store, ImageCache)
+    new_cache = partial(ImageCache, folder=settings.cache_dir)
+    caches = Followers(store, new_cache, settings.shard, settings.shards)
 
     def follow() -> None:
         # A collection that nobody teaches costs no memory here.
@@ -36,90 +41,112 @@ def endpoints(settings: Settings) -> list[Endpoint]:
 
     follow()
     repeat(follow, 0.5)
-    add = service.add_LearnerServiceServicer_to_server
-    return [Endpoint(Learner(store, caches), add, messages.DESCRIPTOR)]
+    servicer = Learner(store, caches, Share("learner", settings.shard, settings.shards))
+    return [Endpoint(servicer, service.add_LearnerServiceServicer_to_server, messages.DESCRIPTOR)]
 
 
 class Learner(service.LearnerServiceServicer):
-    def __init__(self, store: Store, caches: Followers[ImageCache]) -> None:
+    def __init__(self, store: Store, caches: Followers[ImageCache], share: Share) -> None:
         self._store = store
         self._caches = caches
-        # The last ranking of each cache serves the further pages, and searches in a concept.
-        self._rankings: WeakKeyDictionary[ImageCache, tuple[object, Ranking]] = WeakKeyDictionary()
+        self._share = share
 
-    def Teach(
-        self, request: messages.TeachRequest, context: grpc.ServicerContext
-    ) -> messages.TeachResponse:
-        draft = request.draft
-        with self._caches.of(draft.collection).current() as cache:
+    def Learn(
+        self, request: messages.LearnRequest, context: grpc.ServicerContext
+    ) -> messages.LearnResponse:
+        self._share.check(context)
+        concepts, collection, name = (
+            self._store.concepts,
+            request.draft.collection,
+            request.draft.concept,
+        )
+        learn = partial(self._learn, request)
+        try:
+            saved = concepts.update(collection, name, learn) if request.save else None
+            record = saved or learn(concepts.find(collection, name))
+        except SampleNeeded as needed:
+            return messages.LearnResponse(needs=needed.request)
+        facts = Concept(name=name, rules=record.facts.rules)
+        return messages.LearnResponse(
+            model=ConceptRecord(facts=facts, terms=record.terms, bias=record.bias),
+            marked_ids=marked_ids(record.examples),
+            concept=describe(record, collection) if request.describe else None,
+        )
 
-            def learn(old: ConceptRecord | None) -> ConceptRecord:
-                return self._learn(old, draft, cache, validate=True)
-
-            concepts, place = self._store.concepts, (draft.collection, draft.concept)
-            record = concepts.update(*place, learn) if request.save else None
-            return messages.TeachResponse(
-                concept=describe(record or learn(concepts.find(*place)), cache)
+    def Sample(
+        self, request: messages.SampleRequest, context: grpc.ServicerContext
+    ) -> messages.SampleResponse:
+        with self._current(request.collection, request.model, context) as cache:
+            unmarked = cache.held_except(request.marked_ids)
+            return messages.SampleResponse(
+                log_odds=most_resembling(cache, request.model, unmarked, request.count),
+                incomplete=[name for name in cache.features if not cache.all_have(name)],
             )
 
     def Rank(
         self, request: messages.RankRequest, context: grpc.ServicerContext
     ) -> messages.RankResponse:
-        with self._caches.of(request.draft.collection).current() as cache:
-            concept = self._concept(request.draft, cache)
-            ranked, predictions = self._ranking(cache, concept)
-            if request.HasField("only_keys"):
-                ranked = ranked[cache.rows.among(request.only_keys)[ranked]]
-            if request.doubtful:
-                unmarked = cache.is_unmarked(concept.examples)[ranked]
-                rows = Ranking(ranked[unmarked], predictions).doubtful(request.count)
-            else:
-                least = request.min_probability if request.HasField("min_probability") else CUT_OFF
-                rows = Ranking(ranked, predictions).at_least(least)
-            reply = messages.RankResponse(count=len(rows))
-            for row in rows[request.start :][: request.count].tolist():
-                reply.matches.add(
-                    image=Image(id=cache.rows.ids[row]),
-                    probability=predictions.probabilities[row],
-                    leaf=predictions.leaves[row],
-                )
-            return reply
+        least = request.min_probability if request.HasField("min_probability") else CUT_OFF
+        with self._current(request.collection, request.model, context) as cache:
+            ranking = Ranking(cache, request.model)
+            ranked = _filtered(cache, request) & ranking.at_least(least)
+            rest = ranked & ranking.after(request.after) if request.HasField("after") else ranked
+            images = ranking.first(request.count, rest)
+            return messages.RankResponse(images=images, count=int(ranked.sum()))
+
+    def Border(
+        self, request: messages.BorderRequest, context: grpc.ServicerContext
+    ) -> messages.BorderResponse:
+        with self._current(request.collection, request.model, context) as cache:
+            ranking = Ranking(cache, request.model)
+            unmarked = _filtered(cache, request) & cache.held_except(request.marked_ids)
+            matches = ranking.at_least(CUT_OFF)
+            return messages.BorderResponse(
+                last_matches=ranking.last(request.count, unmarked & matches),
+                first_others=ranking.first(request.count, unmarked & ~matches),
+            )
 
     def Match(
         self, request: messages.MatchRequest, context: grpc.ServicerContext
     ) -> messages.MatchResponse:
-        draft = ConceptDraft(collection=request.collection, concept=request.concept)
-        with self._caches.of(request.collection).current() as cache:
-            rows = self._ranking(cache, self._concept(draft, cache)).at_least(CUT_OFF)
-            return messages.MatchResponse(keys=cache.rows.keys[rows].tobytes())
+        with self._current(request.collection, request.model, context) as cache:
+            matches = cache.rows.held & Ranking(cache, request.model).at_least(CUT_OFF)
+            return messages.MatchResponse(keys=cache.rows.keys[matches].tobytes())
 
     def Classify(
         self, request: messages.ClassifyRequest, context: grpc.ServicerContext
     ) -> messages.ClassifyResponse:
-        with self._caches.of(request.draft.collection).current() as cache:
-            concept = self._concept(request.draft, cache)
-            return messages.ClassifyResponse(verdict=explain(concept, cache, request.image))
+        self._share.check(context)
+        verdict = explain(request.model, request.collection, request.image)
+        return messages.ClassifyResponse(verdict=verdict)
 
-    def _concept(self, draft: ConceptDraft, cache: ImageCache) -> ConceptRecord:
-        old = self._store.concepts.find(draft.collection, draft.concept)
-        return self._learn(old, draft, cache, validate=False)
-
-    def _learn(
-        self, old: ConceptRecord | None, draft: ConceptDraft, cache: ImageCache, *, validate: bool
-    ) -> ConceptRecord:
+    def _learn(self, request: messages.LearnRequest, old: ConceptRecord | None) -> ConceptRecord:
+        """Reads no cache, so however long it takes, it holds up no other call."""
+        draft, images = request.draft, self._store.images
+        lesson, collection = draft.lesson, draft.collection
         if old is None and not draft.HasField("lesson"):
-            raise unknown_concept(draft.collection, draft.concept)
-        if old and not (draft.lesson.ByteSize() or draft.files or is_outdated(old, cache)):
+            raise unknown_concept(collection, draft.concept)
+        if old and not (lesson.ByteSize() or draft.files or is_outdated(old, collection)):
             return old
-        concept = apply_lesson(old or ConceptRecord(), draft, self._store.images, cache)
-        as_written = bool(draft.lesson.rules.strip())
-        earlier = None if draft.lesson.start_over or draft.lesson.HasField("rules") else old
-        ConceptTrainer(concept, cache).teach(earlier, as_written=as_written, validate=validate)
+        concept = apply_lesson(old or ConceptRecord(), draft, images)
+        samples = Samples(images, collection, concept.examples, request.samples)
+        earlier = None if lesson.start_over or lesson.HasField("rules") else old
+        ConceptTrainer(concept, samples).teach(
+            earlier, as_written=bool(lesson.rules.strip()), validate=request.describe
+        )
         return concept
 
-    def _ranking(self, cache: ImageCache, concept: ConceptRecord) -> Ranking:
-        basis = cache.changes, concept.facts.rules, list(concept.terms), concept.bias
-        last = self._rankings.get(cache)
-        if last is None or last[0] != basis:
-            last = self._rankings[cache] = basis, rank(cache, concept)
-        return last[1]
+    @contextmanager
+    def _current(
+        self, collection: CollectionRecord, model: ConceptRecord, context: grpc.ServicerContext
+    ) -> Iterator[ImageCache]:
+        self._share.check(context)
+        with self._caches.of(collection).current() as cache:
+            if is_outdated(model, cache.collection):
+                message = "the collection's features have just changed; ask again from the start"
+                raise ServiceError(Reason.INVALID_REQUEST, message)
+            yield cache
+
+
+def _filtered(cache: ImageCache, request: messages.RankRequest | messages.BorderRequest) -> Mask:
+    return cache.rows.among(request.only_keys) if request.HasField("only_keys") else cache.rows.held

@@ -7,9 +7,9 @@ from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.internal.v1.extractor_pb2 import Extraction, ExtractRequest, Original
 from lookalike_services.internal.v1.extractor_pb2_grpc import ExtractorServiceStub
-from lookalike_services.internal.v1.learner_pb2_grpc import LearnerServiceStub
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2 import InspectRequest
+from lookalike_services.orchestrator.learners import Learners
 from lookalike_services.orchestrator.retrievers import Retrievers
 from lookalike_services.runtime.peers import Peer
 from lookalike_services.runtime.settings import Settings
@@ -21,7 +21,7 @@ class Backend:
         self.settings = settings
         self.store = Store(settings)
         self.extractor = Peer("extractor", settings.extractor, ExtractorServiceStub, settings)
-        self.learner = Peer("learner", settings.learner, LearnerServiceStub, settings)
+        self.learners = Learners(settings.learner.split(), settings)
         self.retrievers = Retrievers(self.store, settings.retrievers.split(), settings)
 
     def train(self, collection: CollectionRecord) -> None:

@@ -86,7 +86,7 @@ class Settings(BaseSettings):
     extractor: str = "127.0.0.1:50052"
     """The extractors' gRPC target, such as dns:///extractor:50051."""
     learner: str = "127.0.0.1:50054"
-    """The learners' gRPC target."""
+    """The learners' gRPC targets: one for each of their shards, in order, separated by spaces."""
     retrievers: str = "127.0.0.1:50053"
     """One gRPC target for each shard, in order, separated by spaces."""
     profile: str = "visual"
@@ -100,14 +100,14 @@ class Settings(BaseSettings):
     """If that has TLS: the PEM certificate that the web page trusts."""
 
     shard: int = Field(0, ge=0)
-    """This retriever's shard, from 0."""
+    """This retriever's or learner's shard, from 0."""
     shards: int = Field(1, ge=1)
     """How many shards there are."""
 
     models: DirectoryPath | None = None
     """A folder of model weights to use instead of downloading them."""
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("lookalike"))
-    """Where prepared models are kept."""
+    """Where prepared models are kept, and a learner's colour summaries while it runs."""
     workers: int | None = Field(None, ge=1)
     """The extractor's worker processes. Default: one for each core."""
     worker_idle_seconds: float | None = Field(None, gt=0)
@@ -121,8 +121,9 @@ class Settings(BaseSettings):
             raise ValueError("redis-url must start with redis://, rediss:// or unix://")
         if "://" in self.blobs.removeprefix("s3://"):
             raise ValueError("blobs must be a folder, or start with s3://")
-        if not self.retrievers.split():
-            raise ValueError("retrievers must name at least one target")
+        for name, targets in (("retrievers", self.retrievers), ("learner", self.learner)):
+            if not targets.split():
+                raise ValueError(f"{name} must name at least one target")
         if self.erase_seconds and self.redis_cluster:
             raise ValueError("erase-seconds is for a single Redis server, not a cluster")
         if self.shard >= self.shards:

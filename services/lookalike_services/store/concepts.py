@@ -24,6 +24,15 @@ redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
 return 1
 """
 
+PAGED_MODELS, PAGED_SECONDS = 32, 86_400
+_KEEP_PAGED = f"""
+if redis.call('HLEN', KEYS[1]) >= {PAGED_MODELS} then
+    redis.call('HDEL', KEYS[1], redis.call('HRANDFIELD', KEYS[1]))
+end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+redis.call('EXPIRE', KEYS[1], {PAGED_SECONDS})
+"""
+
 # Takes the stored record, if any, and returns the one to store, if any. May run again.
 type Edit = Callable[[ConceptRecord | None], ConceptRecord | None]
 
@@ -65,6 +74,16 @@ class ConceptStore:
     def delete(self, collection: CollectionRecord, name: str) -> None:
         if not self._database.run("HDEL", _key(collection), name):
             raise unknown_concept(collection, name)
+        self._database.run("DEL", collection_keys(collection).paged_models)
+
+    def keep_paged(self, collection: CollectionRecord, digest: bytes, model: ConceptRecord) -> None:
+        """For a while, so that further pages can be ranked as the first was."""
+        key = collection_keys(collection).paged_models
+        if not self._database.run("HEXISTS", key, digest):
+            self._database.run(*script(_KEEP_PAGED, [key], digest, model.SerializeToString()))
+
+    def paged(self, collection: CollectionRecord, digest: bytes) -> ConceptRecord | None:
+        return _parse(self._database.run("HGET", collection_keys(collection).paged_models, digest))
 
     def all(self, collection: CollectionRecord) -> Iterator[tuple[str, ConceptRecord]]:
         for name in self.names(collection):

@@ -56,81 +56,221 @@ class ConceptDraft(_message.Message):
 Global___ConceptDraft: _TypeAlias = ConceptDraft  # noqa: Y015
 
 @_typing.final
-class TeachRequest(_message.Message):
+class LearnRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DRAFT_FIELD_NUMBER: _builtins.int
     SAVE_FIELD_NUMBER: _builtins.int
+    DESCRIBE_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
     save: _builtins.bool
+    describe: _builtins.bool
+    """Cross-validate a lesson, and return `concept`."""
     @_builtins.property
     def draft(self) -> Global___ConceptDraft: ...
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[Global___SampleResponse]:
+        """Those that it has asked for so far, each merged from all shards."""
+
     def __init__(
         self,
         *,
         draft: Global___ConceptDraft | None = ...,
         save: _builtins.bool | None = ...,
+        describe: _builtins.bool | None = ...,
+        samples: _abc.Iterable[Global___SampleResponse] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "save", b"save"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["describe", b"describe", "draft", b"draft", "samples", b"samples", "save", b"save"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___TeachRequest: _TypeAlias = TeachRequest  # noqa: Y015
+Global___LearnRequest: _TypeAlias = LearnRequest  # noqa: Y015
 
 @_typing.final
-class TeachResponse(_message.Message):
+class LearnResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    NEEDS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    MARKED_IDS_FIELD_NUMBER: _builtins.int
     CONCEPT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def needs(self) -> Global___SampleRequest:
+        """If set, nothing else is, and nothing was saved."""
+
+    @_builtins.property
+    def model(self) -> _records_pb2.ConceptRecord: ...
+    @_builtins.property
+    def marked_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Of the examples that are images of the collection."""
+
     @_builtins.property
     def concept(self) -> _concepts_pb2.Concept: ...
     def __init__(
         self,
         *,
+        needs: Global___SampleRequest | None = ...,
+        model: _records_pb2.ConceptRecord | None = ...,
+        marked_ids: _abc.Iterable[_builtins.str] | None = ...,
         concept: _concepts_pb2.Concept | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "model", b"model", "needs", b"needs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept", b"concept", "marked_ids", b"marked_ids", "model", b"model", "needs", b"needs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___TeachResponse: _TypeAlias = TeachResponse  # noqa: Y015
+Global___LearnResponse: _TypeAlias = LearnResponse  # noqa: Y015
+
+@_typing.final
+class SampleRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    MARKED_IDS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def marked_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def model(self) -> _records_pb2.ConceptRecord:
+        """Takes those with the highest resemblance by this, and then those with the lowest keys."""
+
+    def __init__(
+        self,
+        *,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        marked_ids: _abc.Iterable[_builtins.str] | None = ...,
+        model: _records_pb2.ConceptRecord | None = ...,
+        count: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "count", b"count", "marked_ids", b"marked_ids", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SampleRequest: _TypeAlias = SampleRequest  # noqa: Y015
+
+@_typing.final
+class SampleResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LogOddsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LOG_ODDS_FIELD_NUMBER: _builtins.int
+    INCOMPLETE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def log_odds(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """By id."""
+
+    @_builtins.property
+    def incomplete(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Features whose vector some image lacks, in the sample or not."""
+
+    def __init__(
+        self,
+        *,
+        log_odds: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        incomplete: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["incomplete", b"incomplete", "log_odds", b"log_odds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SampleResponse: _TypeAlias = SampleResponse  # noqa: Y015
+
+@_typing.final
+class RankedImage(_message.Message):
+    """A ranking falls by probability, then by fit, and then rises by id."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    FIT_FIELD_NUMBER: _builtins.int
+    LEAF_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    probability: _builtins.float
+    fit: _builtins.float
+    leaf: _builtins.int
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        probability: _builtins.float | None = ...,
+        fit: _builtins.float | None = ...,
+        leaf: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fit", b"fit", "id", b"id", "leaf", b"leaf", "probability", b"probability"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RankedImage: _TypeAlias = RankedImage  # noqa: Y015
 
 @_typing.final
 class RankRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    DRAFT_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     ONLY_KEYS_FIELD_NUMBER: _builtins.int
     MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
-    START_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
-    DOUBTFUL_FIELD_NUMBER: _builtins.int
     only_keys: _builtins.bytes
     """If set, only these images: their keys, as little-endian uint64."""
     min_probability: _builtins.float
     """Default: the cut-off, from which an image matches."""
-    start: _builtins.int
     count: _builtins.int
-    doubtful: _builtins.bool
-    """Instead of the best, the unmarked images nearest to the cut-off."""
     @_builtins.property
-    def draft(self) -> Global___ConceptDraft: ...
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def model(self) -> _records_pb2.ConceptRecord: ...
+    @_builtins.property
+    def after(self) -> Global___RankedImage:
+        """The stretch begins after this place, whether or not the image is still there."""
+
     def __init__(
         self,
         *,
-        draft: Global___ConceptDraft | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        model: _records_pb2.ConceptRecord | None = ...,
         only_keys: _builtins.bytes | None = ...,
         min_probability: _builtins.float | None = ...,
-        start: _builtins.int | None = ...,
+        after: Global___RankedImage | None = ...,
         count: _builtins.int | None = ...,
-        doubtful: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "draft", b"draft", "min_probability", b"min_probability", "only_keys", b"only_keys"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "after", b"after", "collection", b"collection", "min_probability", b"min_probability", "model", b"model", "only_keys", b"only_keys"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "count", b"count", "doubtful", b"doubtful", "draft", b"draft", "min_probability", b"min_probability", "only_keys", b"only_keys", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_only_keys", b"_only_keys", "after", b"after", "collection", b"collection", "count", b"count", "min_probability", b"min_probability", "model", b"model", "only_keys", b"only_keys"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
     _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
@@ -147,46 +287,137 @@ Global___RankRequest: _TypeAlias = RankRequest  # noqa: Y015
 class RankResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    MATCHES_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """In the whole ranking."""
     @_builtins.property
-    def matches(self) -> _containers.RepeatedCompositeFieldContainer[_concepts_pb2.Match]:
-        """Their images have only an id."""
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___RankedImage]:
+        """In no order."""
 
     def __init__(
         self,
         *,
-        matches: _abc.Iterable[_concepts_pb2.Match] | None = ...,
+        images: _abc.Iterable[Global___RankedImage] | None = ...,
         count: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "matches", b"matches"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "images", b"images"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RankResponse: _TypeAlias = RankResponse  # noqa: Y015
 
 @_typing.final
-class MatchRequest(_message.Message):
+class MatchPageToken(_message.Message):
+    """What FindMatches gives out as a page token."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    digest: _builtins.bytes
+    """Of the model that ranked the first page."""
+    @_builtins.property
+    def last(self) -> Global___RankedImage: ...
+    def __init__(
+        self,
+        *,
+        digest: _builtins.bytes | None = ...,
+        last: Global___RankedImage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "last", b"last"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MatchPageToken: _TypeAlias = MatchPageToken  # noqa: Y015
+
+@_typing.final
+class BorderRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COLLECTION_FIELD_NUMBER: _builtins.int
-    CONCEPT_FIELD_NUMBER: _builtins.int
-    concept: _builtins.str
+    MODEL_FIELD_NUMBER: _builtins.int
+    ONLY_KEYS_FIELD_NUMBER: _builtins.int
+    MARKED_IDS_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    only_keys: _builtins.bytes
+    """As in RankRequest."""
+    count: _builtins.int
+    """For each side."""
     @_builtins.property
     def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def model(self) -> _records_pb2.ConceptRecord: ...
+    @_builtins.property
+    def marked_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         collection: _records_pb2.CollectionRecord | None = ...,
-        concept: _builtins.str | None = ...,
+        model: _records_pb2.ConceptRecord | None = ...,
+        only_keys: _builtins.bytes | None = ...,
+        marked_ids: _abc.Iterable[_builtins.str] | None = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys", "collection", b"collection", "model", b"model", "only_keys", b"only_keys"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "concept", b"concept"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys", "collection", b"collection", "count", b"count", "marked_ids", b"marked_ids", "model", b"model", "only_keys", b"only_keys"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__only_keys: _TypeAlias = _typing.Literal["only_keys"]  # noqa: Y015
+    _WhichOneofArgType__only_keys: _TypeAlias = _typing.Literal["_only_keys", b"_only_keys"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__only_keys) -> _WhichOneofReturnType__only_keys | None: ...
+
+Global___BorderRequest: _TypeAlias = BorderRequest  # noqa: Y015
+
+@_typing.final
+class BorderResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LAST_MATCHES_FIELD_NUMBER: _builtins.int
+    FIRST_OTHERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def last_matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___RankedImage]:
+        """Both in no order."""
+
+    @_builtins.property
+    def first_others(self) -> _containers.RepeatedCompositeFieldContainer[Global___RankedImage]: ...
+    def __init__(
+        self,
+        *,
+        last_matches: _abc.Iterable[Global___RankedImage] | None = ...,
+        first_others: _abc.Iterable[Global___RankedImage] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first_others", b"first_others", "last_matches", b"last_matches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BorderResponse: _TypeAlias = BorderResponse  # noqa: Y015
+
+@_typing.final
+class MatchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def model(self) -> _records_pb2.ConceptRecord: ...
+    def __init__(
+        self,
+        *,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        model: _records_pb2.ConceptRecord | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -216,21 +447,25 @@ Global___MatchResponse: _TypeAlias = MatchResponse  # noqa: Y015
 class ClassifyRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    DRAFT_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     IMAGE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def draft(self) -> Global___ConceptDraft: ...
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def model(self) -> _records_pb2.ConceptRecord: ...
     @_builtins.property
     def image(self) -> _records_pb2.ExampleRecord: ...
     def __init__(
         self,
         *,
-        draft: Global___ConceptDraft | None = ...,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        model: _records_pb2.ConceptRecord | None = ...,
         image: _records_pb2.ExampleRecord | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "image", b"image"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "image", b"image", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "image", b"image"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "image", b"image", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

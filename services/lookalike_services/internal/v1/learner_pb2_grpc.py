@@ -26,7 +26,10 @@ if _version_not_supported:
 
 
 class LearnerServiceStub(object):
-    """Learns concepts, and judges images by them, after catching up.
+    """Learns concepts, and judges images by them.
+
+    A *model* is a ConceptRecord with only what judges an image: the name, rules, terms and bias.
+    Any one shard can answer Learn and Classify. The others cover its own images, after catching up.
     """
 
     def __init__(self, channel):
@@ -35,15 +38,25 @@ class LearnerServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
-        self.Teach = channel.unary_unary(
-                '/lookalike_services.internal.v1.LearnerService/Teach',
-                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.SerializeToString,
-                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.FromString,
+        self.Learn = channel.unary_unary(
+                '/lookalike_services.internal.v1.LearnerService/Learn',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.LearnRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.LearnResponse.FromString,
+                _registered_method=True)
+        self.Sample = channel.unary_unary(
+                '/lookalike_services.internal.v1.LearnerService/Sample',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.SampleRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.SampleResponse.FromString,
                 _registered_method=True)
         self.Rank = channel.unary_unary(
                 '/lookalike_services.internal.v1.LearnerService/Rank',
                 request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankRequest.SerializeToString,
                 response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankResponse.FromString,
+                _registered_method=True)
+        self.Border = channel.unary_unary(
+                '/lookalike_services.internal.v1.LearnerService/Border',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.BorderRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.BorderResponse.FromString,
                 _registered_method=True)
         self.Match = channel.unary_unary(
                 '/lookalike_services.internal.v1.LearnerService/Match',
@@ -58,18 +71,35 @@ class LearnerServiceStub(object):
 
 
 class LearnerServiceServicer(object):
-    """Learns concepts, and judges images by them, after catching up.
+    """Learns concepts, and judges images by them.
+
+    A *model* is a ConceptRecord with only what judges an image: the name, rules, terms and bias.
+    Any one shard can answer Learn and Classify. The others cover its own images, after catching up.
     """
 
-    def Teach(self, request, context):
-        """Describes a concept after a lesson, and may save it.
+    def Learn(self, request, context):
+        """Applies a lesson, and may save the concept. Repeat it with each sample that it asks for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Sample(self, request, context):
+        """Names unmarked images to learn from.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Rank(self, request, context):
-        """Returns a stretch of a concept's ranking of the collection.
+        """Returns a stretch of a model's ranking.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Border(self, request, context):
+        """Returns the unmarked images on either side of the cut-off in that ranking.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -92,15 +122,25 @@ class LearnerServiceServicer(object):
 
 def add_LearnerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'Teach': grpc.unary_unary_rpc_method_handler(
-                    servicer.Teach,
-                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.FromString,
-                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.SerializeToString,
+            'Learn': grpc.unary_unary_rpc_method_handler(
+                    servicer.Learn,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.LearnRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.LearnResponse.SerializeToString,
+            ),
+            'Sample': grpc.unary_unary_rpc_method_handler(
+                    servicer.Sample,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.SampleRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.SampleResponse.SerializeToString,
             ),
             'Rank': grpc.unary_unary_rpc_method_handler(
                     servicer.Rank,
                     request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankRequest.FromString,
                     response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankResponse.SerializeToString,
+            ),
+            'Border': grpc.unary_unary_rpc_method_handler(
+                    servicer.Border,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.BorderRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_learner__pb2.BorderResponse.SerializeToString,
             ),
             'Match': grpc.unary_unary_rpc_method_handler(
                     servicer.Match,
@@ -121,11 +161,14 @@ def add_LearnerServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class LearnerService(object):
-    """Learns concepts, and judges images by them, after catching up.
+    """Learns concepts, and judges images by them.
+
+    A *model* is a ConceptRecord with only what judges an image: the name, rules, terms and bias.
+    Any one shard can answer Learn and Classify. The others cover its own images, after catching up.
     """
 
     @staticmethod
-    def Teach(request,
+    def Learn(request,
             target,
             options=(),
             channel_credentials=None,
@@ -138,9 +181,36 @@ class LearnerService(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/lookalike_services.internal.v1.LearnerService/Teach',
-            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachRequest.SerializeToString,
-            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.TeachResponse.FromString,
+            '/lookalike_services.internal.v1.LearnerService/Learn',
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.LearnRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.LearnResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Sample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike_services.internal.v1.LearnerService/Sample',
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.SampleRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.SampleResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -168,6 +238,33 @@ class LearnerService(object):
             '/lookalike_services.internal.v1.LearnerService/Rank',
             lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankRequest.SerializeToString,
             lookalike__services_dot_internal_dot_v1_dot_learner__pb2.RankResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Border(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike_services.internal.v1.LearnerService/Border',
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.BorderRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_learner__pb2.BorderResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,16 +27,24 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class LearnerServiceStub:
-    """Learns concepts, and judges images by them, after catching up."""
+    """Learns concepts, and judges images by them.
+
+    A *model* is a ConceptRecord with only what judges an image: the name, rules, terms and bias.
+    Any one shard can answer Learn and Classify. The others cover its own images, after catching up.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> LearnerServiceAsyncStub: ...
-    Teach: _grpc.UnaryUnaryMultiCallable[_learner_pb2.TeachRequest, _learner_pb2.TeachResponse]
-    """Describes a concept after a lesson, and may save it."""
+    Learn: _grpc.UnaryUnaryMultiCallable[_learner_pb2.LearnRequest, _learner_pb2.LearnResponse]
+    """Applies a lesson, and may save the concept. Repeat it with each sample that it asks for."""
+    Sample: _grpc.UnaryUnaryMultiCallable[_learner_pb2.SampleRequest, _learner_pb2.SampleResponse]
+    """Names unmarked images to learn from."""
     Rank: _grpc.UnaryUnaryMultiCallable[_learner_pb2.RankRequest, _learner_pb2.RankResponse]
-    """Returns a stretch of a concept's ranking of the collection."""
+    """Returns a stretch of a model's ranking."""
+    Border: _grpc.UnaryUnaryMultiCallable[_learner_pb2.BorderRequest, _learner_pb2.BorderResponse]
+    """Returns the unmarked images on either side of the cut-off in that ranking."""
     Match: _grpc.UnaryUnaryMultiCallable[_learner_pb2.MatchRequest, _learner_pb2.MatchResponse]
     """Names all the images that match."""
     Classify: _grpc.UnaryUnaryMultiCallable[_learner_pb2.ClassifyRequest, _learner_pb2.ClassifyResponse]
@@ -44,28 +52,48 @@ class LearnerServiceStub:
 
 @_typing.type_check_only
 class LearnerServiceAsyncStub(LearnerServiceStub):
-    """Learns concepts, and judges images by them, after catching up."""
+    """Learns concepts, and judges images by them.
+
+    A *model* is a ConceptRecord with only what judges an image: the name, rules, terms and bias.
+    Any one shard can answer Learn and Classify. The others cover its own images, after catching up.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    Teach: _aio.UnaryUnaryMultiCallable[_learner_pb2.TeachRequest, _learner_pb2.TeachResponse]  # type: ignore[assignment]
-    """Describes a concept after a lesson, and may save it."""
+    Learn: _aio.UnaryUnaryMultiCallable[_learner_pb2.LearnRequest, _learner_pb2.LearnResponse]  # type: ignore[assignment]
+    """Applies a lesson, and may save the concept. Repeat it with each sample that it asks for."""
+    Sample: _aio.UnaryUnaryMultiCallable[_learner_pb2.SampleRequest, _learner_pb2.SampleResponse]  # type: ignore[assignment]
+    """Names unmarked images to learn from."""
     Rank: _aio.UnaryUnaryMultiCallable[_learner_pb2.RankRequest, _learner_pb2.RankResponse]  # type: ignore[assignment]
-    """Returns a stretch of a concept's ranking of the collection."""
+    """Returns a stretch of a model's ranking."""
+    Border: _aio.UnaryUnaryMultiCallable[_learner_pb2.BorderRequest, _learner_pb2.BorderResponse]  # type: ignore[assignment]
+    """Returns the unmarked images on either side of the cut-off in that ranking."""
     Match: _aio.UnaryUnaryMultiCallable[_learner_pb2.MatchRequest, _learner_pb2.MatchResponse]  # type: ignore[assignment]
     """Names all the images that match."""
     Classify: _aio.UnaryUnaryMultiCallable[_learner_pb2.ClassifyRequest, _learner_pb2.ClassifyResponse]  # type: ignore[assignment]
     """Follows one image through the tree."""
 
 class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Learns concepts, and judges images by them, after catching up."""
+    """Learns concepts, and judges images by them.
+
+    A *model* is a ConceptRecord with only what judges an image: the name, rules, terms and bias.
+    Any one shard can answer Learn and Classify. The others cover its own images, after catching up.
+    """
 
     @_abc_1.abstractmethod
-    def Teach(
+    def Learn(
         self,
-        request: _learner_pb2.TeachRequest,
+        request: _learner_pb2.LearnRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_learner_pb2.TeachResponse, _abc.Awaitable[_learner_pb2.TeachResponse]]:
-        """Describes a concept after a lesson, and may save it."""
+    ) -> _typing.Union[_learner_pb2.LearnResponse, _abc.Awaitable[_learner_pb2.LearnResponse]]:
+        """Applies a lesson, and may save the concept. Repeat it with each sample that it asks for."""
+
+    @_abc_1.abstractmethod
+    def Sample(
+        self,
+        request: _learner_pb2.SampleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_learner_pb2.SampleResponse, _abc.Awaitable[_learner_pb2.SampleResponse]]:
+        """Names unmarked images to learn from."""
 
     @_abc_1.abstractmethod
     def Rank(
@@ -73,7 +101,15 @@ class LearnerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _learner_pb2.RankRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_learner_pb2.RankResponse, _abc.Awaitable[_learner_pb2.RankResponse]]:
-        """Returns a stretch of a concept's ranking of the collection."""
+        """Returns a stretch of a model's ranking."""
+
+    @_abc_1.abstractmethod
+    def Border(
+        self,
+        request: _learner_pb2.BorderRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_learner_pb2.BorderResponse, _abc.Awaitable[_learner_pb2.BorderResponse]]:
+        """Returns the unmarked images on either side of the cut-off in that ranking."""
 
     @_abc_1.abstractmethod
     def Match(

@@ -7,7 +7,11 @@ from PIL import Image
 
 from lookalike.v1.concepts_pb2 import ClassifyImageResponse, Concept, Mark, Measurement, Node
 from lookalike_services.core.arrays import Pixels
-from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ExampleRecord
+from lookalike_services.internal.v1.records_pb2 import (
+    CollectionRecord,
+    ConceptRecord,
+    ExampleRecord,
+)
 from lookalike_services.learner.attributes.colours import swatch
 from lookalike_services.learner.attributes.kinds import Values, colours_of, counted_pixels
 from lookalike_services.learner.concepts.ranking import images_in
@@ -26,14 +30,14 @@ from lookalike_services.learner.tree.decision_tree import (
 SHOWN_EXAMPLES = 6
 
 
-def describe(record: ConceptRecord, cache: ImageCache) -> Concept:
+def describe(record: ConceptRecord, collection: CollectionRecord) -> Concept:
     concept = Concept()
     concept.CopyFrom(record.facts)
     for example in record.examples:
         answer = Mark.ANSWER_YES if example.yes else Mark.ANSWER_NO
         concept.marks.add(id=example.id, answer=answer, outside=example.outside)
     yes = np.array([example.yes for example in record.examples], np.bool_)
-    images = images_in(cache.of_examples(list(record.examples)), record)
+    images = images_in(ImageCache.of_examples(collection, record.examples), record)
     visits = walk(parse_rules(concept.rules), images, np.arange(len(yes)))
     for number, (tree, rows, _) in enumerate(visits):
         node = concept.nodes.add(
@@ -51,9 +55,9 @@ def describe(record: ConceptRecord, cache: ImageCache) -> Concept:
 
 
 def explain(
-    record: ConceptRecord, cache: ImageCache, image: ExampleRecord
+    record: ConceptRecord, collection: CollectionRecord, image: ExampleRecord
 ) -> ClassifyImageResponse:
-    images = images_in(cache.of_examples([image]), record)
+    images = images_in(ImageCache.of_examples(collection, [image]), record)
     verdict = ClassifyImageResponse()
     visits = walk(parse_rules(record.facts.rules), images, np.arange(1))
     for number, (tree, rows, decision) in enumerate(visits):

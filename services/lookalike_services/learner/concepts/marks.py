@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from lookalike.v1.concepts_pb2 import ATTRIBUTES_RESEMBLANCE, Concept, Mark
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
+from lookalike_services.core.features import example_fields
 from lookalike_services.internal.v1.learner_pb2 import ConceptDraft
 from lookalike_services.internal.v1.records_pb2 import ConceptRecord, ExampleRecord
-from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.store.images import Entry, ImageStore
 
 NAMED_EXAMPLES = 5
@@ -23,14 +23,12 @@ def invalid_examples(problem: str, names: Iterable[str] = ()) -> ServiceError:
     )
 
 
-def apply_lesson(
-    old: ConceptRecord, draft: ConceptDraft, images: ImageStore, cache: ImageCache
-) -> ConceptRecord:
+def apply_lesson(old: ConceptRecord, draft: ConceptDraft, images: ImageStore) -> ConceptRecord:
     """The concept's settings, written rules and examples. Its tree is yet to be learnt."""
     lesson = draft.lesson
     earlier = {} if lesson.start_over else {each.id: each for each in old.examples}
     ids = sorted({*earlier, *(mark.id for mark in lesson.marks)})
-    entries = images.entries(draft.collection, ids, cache.fields)
+    entries = images.entries(draft.collection, ids, example_fields(draft.collection))
     stored = {entry.id: entry for entry in entries}
 
     marks = [mark for mark in lesson.marks if mark.answer != Mark.ANSWER_FORGET]

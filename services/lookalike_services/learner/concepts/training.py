@@ -12,9 +12,12 @@ from lookalike_services.internal.v1.records_pb2 import ConceptRecord
 from lookalike_services.learner.attributes.kinds import Images
 from lookalike_services.learner.concepts.marks import invalid_examples
 from lookalike_services.learner.image_cache import ImageCache
-from lookalike_services.learner.resemblance.model import ResemblanceLearner, log_odds
+from lookalike_services.learner.resemblance import halves
+from lookalike_services.learner.resemblance.model import ResemblanceLearner
+from lookalike_services.learner.resemblance.scoring import log_odds
 from lookalike_services.learner.rules.parser import parse_rules
 from lookalike_services.learner.rules.writer import write_rules
+from lookalike_services.learner.samples import Samples
 from lookalike_services.learner.tree import induction
 from lookalike_services.learner.tree.decision_tree import (
     CUT_OFF,
@@ -49,16 +52,21 @@ ENOUGH_MARKS = 3  # to speak for a written leaf without stand-ins
 FOLDS = 5
 
 
+def warm_up() -> None:
+    """Compiles every kernel that a lesson may call."""
+    halves.warm_up()
+    induction.warm_up()
+
+
 class ConceptTrainer:
-    def __init__(self, concept: ConceptRecord, cache: ImageCache) -> None:
-        examples = list(concept.examples)
+    def __init__(self, concept: ConceptRecord, samples: Samples) -> None:
+        examples, cache = concept.examples, samples.cache
         self._concept = concept
-        self._cache = cache
-        self._marks = cache.of_examples(examples)
+        self._samples = samples
+        self._marks = ImageCache.of_examples(cache.collection, examples)
         self._yes = np.array([example.yes for example in examples], np.bool_)
-        self._unmarked = cache.unmarked(examples)
         # The marks are the first rows of what trees are grown on, and the sample the rest.
-        self._sample = self._unmarked[:SAMPLE]
+        self._sample = samples.rows[:SAMPLE]
         self._summaries = np.concatenate([self._marks.summaries, cache.summaries[self._sample]])
         self._top: Tree | None = None
         if concept.written_rules:
@@ -97,7 +105,7 @@ class ConceptTrainer:
             raise invalid_examples(
                 "a concept needs a yes example, or rules that do not ask for resemblance"
             )
-        if self._yes.all() and not len(self._unmarked):
+        if self._yes.all() and not len(self._sample):
             raise invalid_examples(
                 "give a no example, since the collection has no other image to tell from"
             )
@@ -112,7 +120,7 @@ class ConceptTrainer:
             return ConceptRecord(), Images(self._summaries)
         learnt = self._resemblance.learn(known)
         of_marks = log_odds(learnt, self._marks, np.arange(len(self._marks)))
-        of_sample = log_odds(learnt, self._cache, self._sample)
+        of_sample = log_odds(learnt, self._samples.cache, self._sample)
         return learnt, Images(self._summaries, np.concatenate([of_marks, of_sample]))
 
     def _grow(self, images: Images, known: Mask) -> Tree:
@@ -165,7 +173,7 @@ class ConceptTrainer:
 
     @cached_property
     def _resemblance(self) -> ResemblanceLearner:
-        return ResemblanceLearner(self._cache, self._unmarked, self._marks, self._yes)
+        return ResemblanceLearner(self._samples, self._marks, self._yes)
 
     @cached_property
     def _builder(self) -> induction.TreeBuilder:

@@ -4,45 +4,33 @@ import numpy as np
 
 from lookalike_services.core.arrays import Floats, Mask, Rows
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import ready_specs
-from lookalike_services.internal.v1.records_pb2 import ConceptRecord
-from lookalike_services.learner.attributes.kinds import CHUNK
+from lookalike_services.core.features import example_features, ready_specs
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ConceptRecord
 from lookalike_services.learner.image_cache import ImageCache
 from lookalike_services.learner.resemblance.regression import Line, Regression
+from lookalike_services.learner.resemblance.scoring import log_odds
+from lookalike_services.learner.samples import RANDOM_SAMPLE, Samples
 from lookalike_services.vote.calibration import Calibration
 from lookalike_services.vote.weights import weights
 
-CALIBRATION_SAMPLE = 512
 BACKGROUND = 200
 CANDIDATES = 300  # the likeliest matches, among which the concept's border lies
-NO_VECTOR = -20.0  # the log odds of an image that lacks one
 
 
-def log_odds(concept: ConceptRecord, cache: ImageCache, rows: Rows) -> Floats:
-    """Depends on the concept and the image alone, so one from outside gets the same answer."""
-    odds = np.full(len(rows), concept.bias, np.float32)
-    for term in concept.terms:
-        calibration = Calibration.from_bytes(term.centre, term.damping)
-        direction = np.frombuffer(term.direction, "<f4")
-        for start in range(0, len(rows), CHUNK):
-            vectors = cache.vectors(term.classifier, rows[start : start + CHUNK])
-            odds[start : start + CHUNK] += calibration.apply(vectors) @ direction
-    return np.nan_to_num(odds, nan=NO_VECTOR)
-
-
-def is_outdated(concept: ConceptRecord, cache: ImageCache) -> bool:
+def is_outdated(concept: ConceptRecord, collection: CollectionRecord) -> bool:
     """Whether it was learnt from vectors that the collection no longer has."""
-    specs = ready_specs(cache.collection)
+    features, specs = example_features(collection), ready_specs(collection)
     return any(
-        term.classifier not in cache.features or term.version != specs[term.classifier].version
+        term.classifier not in features or term.version != specs[term.classifier].version
         for term in concept.terms
     )
 
 
 class ResemblanceLearner:
-    def __init__(self, cache: ImageCache, unmarked: Rows, marks: ImageCache, yes: Mask) -> None:
+    def __init__(self, samples: Samples, marks: ImageCache, yes: Mask) -> None:
+        cache, unmarked = samples.cache, samples.rows
         self._cache = cache
-        names = [name for name in cache.features if cache.all_have(name) & marks.all_have(name)]
+        names = [name for name in cache.features if samples.all_have(name) & marks.all_have(name)]
         if not names:
             message = "resemblance needs a classifier whose vector all images and examples have"
             raise ServiceError(Reason.INVALID_EXAMPLES, message)
@@ -50,7 +38,7 @@ class ResemblanceLearner:
         marked = np.arange(len(marks))
         self._calibrations = {}
         for name in self._weights:
-            sample = cache.vectors(name, unmarked[:CALIBRATION_SAMPLE])
+            sample = cache.vectors(name, unmarked[:RANDOM_SAMPLE])
             if len(sample) < BACKGROUND:
                 sample = np.vstack([sample, marks.vectors(name, marked)])
             self._calibrations[name] = Calibration.fit(sample, cache.features[name].scaling)
@@ -62,7 +50,8 @@ class ResemblanceLearner:
         others = unmarked
         if len(unmarked) > BACKGROUND + CANDIDATES:
             first = regression(unmarked[:BACKGROUND], smooth=False).fit(np.ones_like(yes))
-            odds = log_odds(self._stored(first), cache, unmarked)
+            samples.require_likeliest(CANDIDATES, model := self._stored(first))
+            odds = log_odds(model, cache, unmarked)
             chosen = np.union1d(np.argsort(-odds, kind="stable")[:CANDIDATES], range(BACKGROUND))
             others = unmarked[chosen]
         self._regression = regression(others, smooth=True)

@@ -155,7 +155,11 @@ class Collections(CollectionServiceServicer):
             read_only=not current_access.get().may_write,
         )
         status.services.add(name="redis", ready=self._store.database.is_ready())
-        peers: list[Peer[Any]] = [backend.extractor, backend.learner, *backend.retrievers.shards]
+        peers: list[Peer[Any]] = [
+            backend.extractor,
+            *backend.learners.shards,
+            *backend.retrievers.shards,
+        ]
         for peer in peers:
             status.services.add(name=peer.name, ready=peer.is_ready())
         if request.collection and all(service.ready for service in status.services):

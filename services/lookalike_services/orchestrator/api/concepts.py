@@ -1,39 +1,43 @@
 """The public ConceptService."""
 
+from collections.abc import Sequence
+
 import grpc
 
 from lookalike.v1 import concepts_pb2 as messages
 from lookalike.v1.concepts_pb2_grpc import ConceptServiceServicer
+from lookalike.v1.metadata_pb2 import Condition
 from lookalike_services.core import limits
 from lookalike_services.core.errors import check_limit
-from lookalike_services.internal.v1.learner_pb2 import ClassifyRequest, RankRequest, TeachRequest
+from lookalike_services.internal.v1.learner_pb2 import BorderRequest, RankedImage, RankRequest
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2 import SelectRequest
 from lookalike_services.orchestrator.api.concept_requests import draft_of, example_to_classify
+from lookalike_services.orchestrator.api.match_pages import MatchPages
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import check_name, invalid
 from lookalike_services.orchestrator.image_messages import images_of
-from lookalike_services.orchestrator.paging import first_reply, offset_of, page_size
+from lookalike_services.orchestrator.paging import first_reply, page_size
 
 
 class Concepts(ConceptServiceServicer):
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._store = backend.store
-        self._learner = backend.learner
+        self._learners = backend.learners
 
     def TeachConcept(
         self, request: messages.TeachConceptRequest, context: grpc.ServicerContext
     ) -> messages.TeachConceptResponse:
         check_name("concept", request.concept)
-        teach = TeachRequest(draft=draft_of(self._backend, request), save=True)
-        concept = self._learner.call(self._learner.stub.Teach, teach).concept
+        draft = draft_of(self._backend, request)
+        concept = self._learners.learn(draft, save=True, describe=True).concept
         return messages.TeachConceptResponse(concept=concept)
 
     def GetConcept(
         self, request: messages.GetConceptRequest, context: grpc.ServicerContext
     ) -> messages.GetConceptResponse:
-        teach = TeachRequest(draft=draft_of(self._backend, request))
-        concept = self._learner.call(self._learner.stub.Teach, teach).concept
+        concept = self._learners.learn(draft_of(self._backend, request), describe=True).concept
         return messages.GetConceptResponse(concept=concept)
 
     def ListConcepts(
@@ -65,15 +69,29 @@ class Concepts(ConceptServiceServicer):
     ) -> messages.FindMatchesResponse:
         if not 0 <= request.min_probability <= 1:
             raise invalid("min_probability must be from 0 to 1")
-        start, size = offset_of(request.page_token), page_size(request.page_size)
-        rank = RankRequest(start=start, count=size)
-        if request.HasField("min_probability"):
-            rank.min_probability = request.min_probability
-        matches, passed, count = self._rank(request, rank)
+        size = page_size(request.page_size)
+        collection = self._store.collections.get(request.collection)
+        pages = MatchPages(self._store.concepts, collection, request.concept)
+        model, after = pages.resume(
+            request.page_token, lambda: self._learners.learn(draft_of(self._backend, request)).model
+        )
+        rank = RankRequest(
+            collection=collection,
+            model=model,
+            only_keys=self._keys_where(collection, request.where),
+            min_probability=request.min_probability
+            if request.HasField("min_probability")
+            else None,
+            after=after,
+            count=size + 1,  # one more shows whether a page follows
+        )
+        ranked = self._learners.rank(rank)
+        matches, passed = self._matches(collection, ranked.images[:size])
+        is_last = passed == len(ranked.images)
         return messages.FindMatchesResponse(
             matches=matches,
-            next_page_token=str(start + passed) if start + passed < count else "",
-            match_count=count,
+            next_page_token="" if is_last else pages.token_after(ranked.images[passed - 1], model),
+            match_count=ranked.count,
         )
 
     def SuggestExamples(
@@ -82,8 +100,16 @@ class Concepts(ConceptServiceServicer):
         check_limit("suggestions", request.count, limits.SUGGESTIONS)
         if request.count < 0:
             raise invalid("count cannot be negative")
-        rank = RankRequest(doubtful=True, count=request.count or 10)
-        suggestions, _, _ = self._rank(request, rank)
+        draft = draft_of(self._backend, request)
+        learnt = self._learners.learn(draft)
+        border = BorderRequest(
+            collection=draft.collection,
+            model=learnt.model,
+            only_keys=self._keys_where(draft.collection, request.where),
+            marked_ids=learnt.marked_ids,
+            count=request.count or 10,
+        )
+        suggestions, _ = self._matches(draft.collection, self._learners.border(border))
         return messages.SuggestExamplesResponse(suggestions=suggestions)
 
     def ClassifyImage(
@@ -91,26 +117,22 @@ class Concepts(ConceptServiceServicer):
     ) -> messages.ClassifyImageResponse:
         draft = draft_of(self._backend, request)
         image = example_to_classify(self._backend, draft.collection, request)
-        classify = ClassifyRequest(draft=draft, image=image)
-        return self._learner.call(self._learner.stub.Classify, classify).verdict
+        return self._learners.classify(draft, image)
 
-    def _rank(
-        self,
-        asked: messages.FindMatchesRequest | messages.SuggestExamplesRequest,
-        rank: RankRequest,
-    ) -> tuple[list[messages.Match], int, int]:
-        """One reply's matches, how many places of the ranking they span, and its length."""
-        rank.draft.CopyFrom(draft_of(self._backend, asked))
-        collection = rank.draft.collection
-        if asked.where:
-            selection = SelectRequest(collection=collection, where=asked.where, with_keys=True)
-            rank.only_keys = self._backend.retrievers.select(selection).keys
-        reply = self._learner.call(self._learner.stub.Rank, rank)
-        ids = [match.image.id for match in reply.matches]
+    def _keys_where(self, collection: CollectionRecord, where: Sequence[Condition]) -> bytes | None:
+        selection = SelectRequest(collection=collection, where=where, with_keys=True)
+        return self._backend.retrievers.select(selection).keys if where else None
+
+    def _matches(
+        self, collection: CollectionRecord, ranked: Sequence[RankedImage]
+    ) -> tuple[list[messages.Match], int]:
+        """Those that still exist and fit in one reply, and how many of `ranked` they span."""
+        ids = [each.id for each in ranked]
         images = images_of(self._store, collection, ids)
-        matches = [match for match in reply.matches if match.image.id in images]
-        for match in matches:
-            match.image.CopyFrom(images[match.image.id])
+        matches = [
+            messages.Match(image=images[each.id], probability=each.probability, leaf=each.leaf)
+            for each in ranked
+            if each.id in images
+        ]
         sent = first_reply(matches)
-        passed = ids.index(sent[-1].image.id) + 1 if len(sent) < len(matches) else len(ids)
-        return sent, passed, reply.count
+        return sent, ids.index(sent[-1].image.id) + 1 if len(sent) < len(matches) else len(ids)

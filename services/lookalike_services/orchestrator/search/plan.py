@@ -6,7 +6,7 @@ from lookalike.v1.search_pb2 import VOTING_PAPER, VOTING_PLAIN, VOTING_RERANKED,
 from lookalike_services.core.features import features_of, supplied_dimensions, vector_fields
 from lookalike_services.core.metadata import composed, metadata_of, value_of
 from lookalike_services.internal.v1.extractor_pb2 import EmbedTextRequest
-from lookalike_services.internal.v1.learner_pb2 import MatchRequest
+from lookalike_services.internal.v1.learner_pb2 import ConceptDraft
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2 import Query, Voter
 from lookalike_services.orchestrator.backend import Backend
@@ -93,5 +93,4 @@ def _embed(backend: Backend, collection: CollectionRecord, text: str) -> bytes:
 
 
 def _match(backend: Backend, collection: CollectionRecord, concept: str) -> bytes:
-    request = MatchRequest(collection=collection, concept=concept)
-    return backend.learner.call(backend.learner.stub.Match, request).keys
+    return backend.learners.matching_keys(ConceptDraft(collection=collection, concept=concept))

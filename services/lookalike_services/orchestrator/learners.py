@@ -1,0 +1,70 @@
+"""Has one shard of the learner learn a concept, and merges what all shards find by it."""
+
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+
+from lookalike.v1.concepts_pb2 import ClassifyImageResponse
+from lookalike_services.core.rows import key_of
+from lookalike_services.internal.v1 import learner_pb2 as messages
+from lookalike_services.internal.v1.learner_pb2 import ConceptDraft, RankedImage
+from lookalike_services.internal.v1.learner_pb2_grpc import LearnerServiceStub
+from lookalike_services.internal.v1.records_pb2 import ExampleRecord
+from lookalike_services.runtime.peers import Peer
+from lookalike_services.runtime.settings import Settings
+from lookalike_services.runtime.sharding import ask_all, connect_shards
+
+
+class Learners:
+    def __init__(self, targets: Sequence[str], settings: Settings) -> None:
+        self.shards = connect_shards("learner", targets, LearnerServiceStub, settings)
+
+    def learn(
+        self, draft: ConceptDraft, *, save: bool = False, describe: bool = False
+    ) -> messages.LearnResponse:
+        """A stored concept takes one call, and a lesson one more for each sample that it needs."""
+        shard = self._shard_for(draft)
+        request = messages.LearnRequest(draft=draft, save=save, describe=describe)
+        while (reply := shard.call(shard.stub.Learn, request)).HasField("needs"):
+            request.samples.append(self._sample(reply.needs))
+        return reply
+
+    def classify(self, draft: ConceptDraft, image: ExampleRecord) -> ClassifyImageResponse:
+        shard, model = self._shard_for(draft), self.learn(draft).model
+        request = messages.ClassifyRequest(collection=draft.collection, model=model, image=image)
+        return shard.call(shard.stub.Classify, request).verdict
+
+    def rank(self, request: messages.RankRequest) -> messages.RankResponse:
+        """The answer of all shards as one, best first."""
+        replies = ask_all(self.shards, lambda stub: stub.Rank, request)
+        images = sorted((image for reply in replies for image in reply.images), key=_place)
+        count = sum(reply.count for reply in replies)
+        return messages.RankResponse(images=images[: request.count], count=count)
+
+    def border(self, request: messages.BorderRequest) -> list[RankedImage]:
+        """The last matches and the first that are none, by turns."""
+        replies = ask_all(self.shards, lambda stub: stub.Border, request)
+        matches = sorted(chain(*(reply.last_matches for reply in replies)), key=_place)
+        others = sorted(chain(*(reply.first_others for reply in replies)), key=_place)
+        return list(filter(None, chain(*zip_longest(matches[::-1], others))))[: request.count]
+
+    def matching_keys(self, draft: ConceptDraft) -> bytes:
+        request = messages.MatchRequest(collection=draft.collection, model=self.learn(draft).model)
+        replies = ask_all(self.shards, lambda stub: stub.Match, request)
+        return b"".join(reply.keys for reply in replies)
+
+    def _sample(self, request: messages.SampleRequest) -> messages.SampleResponse:
+        replies = ask_all(self.shards, lambda stub: stub.Sample, request)
+        odds = dict(chain(*(reply.log_odds.items() for reply in replies)))
+        ids = sorted(odds, key=lambda each: (-odds[each], key_of(each)))[: request.count]
+        return messages.SampleResponse(
+            log_odds={each: odds[each] for each in ids},
+            incomplete={name for reply in replies for name in reply.incomplete},
+        )
+
+    def _shard_for(self, draft: ConceptDraft) -> Peer[LearnerServiceStub]:
+        """Any would do. This spreads the lessons."""
+        return self.shards[key_of(draft.collection.id + draft.concept) % len(self.shards)]
+
+
+def _place(image: RankedImage) -> tuple[float, float, str]:
+    return -image.probability, -image.fit, image.id
