@@ -9,7 +9,8 @@ image:
 profile: visual
 # Of new collections: the most shards that can share one.
 partitions: 16
-# Each shard is a Deployment of retrievers, and holds its share of every collection in memory.
+# Each shard is a Deployment of retrievers and one of learners, and holds its share of every
+# collection in memory.
 shards: 1
 logLevel: info
 
@@ -36,7 +37,7 @@ roles:
     resources:
       requests: { cpu: "1", memory: 1Gi }
       limits: { memory: 4Gi }
-  learner:
+  learner: # for each shard
     replicas: 2
     maxReplicas: 4
     resources:

@@ -42,7 +42,7 @@ def test_keys_and_data_survive_an_upgrade_and_an_uninstall(release):
     assert volumes.keys() == {"data-demo-redis-0", "demo-blobs"}
 
     release.apply(shards=3, index={"claim": "photos", "pods": 2})
-    pods = release.pods(10 + 4 + 2 + 2)  # an orchestrator and a retriever are also being replaced
+    pods = release.pods(10 + 8 + 2 + 3)  # an orchestrator, a retriever and a learner are replaced
     assert Counter(map(component, pods))["index"] == 2
     release.apply(shards=3, index={"claim": "photos", "pods": 3})
     assert list(release.objects("jobs")) == ["demo-index-3"]
@@ -71,9 +71,8 @@ def test_blobs_are_on_one_nodes_volume_or_in_a_bucket(release, url):
 
 def test_each_shard_has_a_headless_service_a_budget_and_an_autoscaler(release):
     release.apply(shards=2)
-    pods = release.pods(12)
-    for shard in "01":
-        name = f"demo-retriever-{shard}"
+    pods = release.pods(14)
+    for name in ("demo-retriever-0", "demo-retriever-1", "demo-learner-0", "demo-learner-1"):
         service = release.objects("services")[name]["spec"]
         budget = release.objects("poddisruptionbudgets")[name]["spec"]
         own = [pod for pod in pods if pod["metadata"]["name"].startswith(f"{name}-")]

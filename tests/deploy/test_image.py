@@ -112,7 +112,7 @@ def test_the_pods_of_the_chart_index_and_search_with_no_internet(network, releas
         modelsClaim="weights",
         index={"claim": "photos", "pods": 2},
     )
-    pods = [(component(pod), Pod(pod, release, network)) for pod in release.pods(9)]
+    pods = [(component(pod), Pod(pod, release, network)) for pod in release.pods(10)]
     services = [pod for role, pod in pods if role != "index"]
     for pod in services:
         pod.start()

@@ -53,18 +53,19 @@
 - { name: LOOKALIKE_ERASE_SECONDS, value: {{ $.Values.redis.eraseSeconds | default 3600 | quote }} }
 {{- end }}
 - { name: LOOKALIKE_EXTRACTOR, value: "dns:///{{ $.Release.Name }}-extractor:50051" }
-- { name: LOOKALIKE_LEARNER, value: "dns:///{{ $.Release.Name }}-learner:50051" }
-- name: LOOKALIKE_RETRIEVERS
+{{- range $variable, $sharded := dict "LOOKALIKE_LEARNER" "learner" "LOOKALIKE_RETRIEVERS" "retriever" }}
+- name: {{ $variable }}
   value: >-
     {{- range until (int $.Values.shards) }}
-    dns:///{{ $.Release.Name }}-retriever-{{ . }}:50051
+    dns:///{{ $.Release.Name }}-{{ $sharded }}-{{ . }}:50051
     {{- end }}
+{{- end }}
 {{- if $.Values.tlsSecret }}
 - { name: LOOKALIKE_TLS_CERT, value: /tls/tls.crt }
 - { name: LOOKALIKE_TLS_KEY, value: /tls/tls.key }
 {{- end }}
 
-{{- else if eq $role "retriever" }}
+{{- else if has $role (list "retriever" "learner") }}
 - { name: LOOKALIKE_SHARD, value: {{ index . 2 | quote }} }
 - { name: LOOKALIKE_SHARDS, value: {{ quote $.Values.shards }} }
 

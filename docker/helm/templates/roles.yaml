@@ -3,7 +3,7 @@
 {{- end }}
 
 {{- range $role, $values := .Values.roles }}
-{{- $isSharded := eq $role "retriever" }}
+{{- $isSharded := has $role (list "retriever" "learner") }}
 {{- $isWeb := eq $role "web" }}
 {{- $isAutoscaled := gt (int $values.maxReplicas) (int $values.replicas) }}
 {{- $sources := include "lookalike.sources" (list $ $role) | fromYaml }}
