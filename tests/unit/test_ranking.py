@@ -7,7 +7,7 @@ import pytest
 
 from lookalike.v1.concepts_pb2 import Concept
 from lookalike_services.core.errors import ServiceError
-from lookalike_services.core.features import SUMMARY, pack, unpack
+from lookalike_services.core.features import SUMMARY, pack, supplied_spec, unpack
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, ImageRecord
 from lookalike_services.learner import derived, summaries
 from lookalike_services.learner.attributes.kinds import Images
@@ -20,7 +20,7 @@ from lookalike_services.store.images import Entry
 from lookalike_services.vote.calibration import Calibration
 
 SIZE = 75
-COLLECTION = CollectionRecord(supplied={"v": SIZE})
+COLLECTION = CollectionRecord(features=[supplied_spec("v", SIZE)])
 RULES = "if some red: if mostly blue: match (60%) else: match (90%) else: no match"
 MODEL = ConceptRecord(facts=Concept(rules=RULES))
 
