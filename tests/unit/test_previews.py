@@ -118,3 +118,12 @@ def test_only_a_preview_reserves_memory_for_one():
     assert decode(file, asked.append).large is None
     decode(file, asked.append, 2048)
     assert asked[0] < 2**20 and asked[1] > 4 * (2400 * 1800 + 2048 * 1536)
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA", "CMYK", "LAB"])
+@pytest.mark.parametrize("original", [(300, 201), (515, 517), (1031, 700)])
+def test_it_lines_up_with_a_lanczos_resize(mode, original):
+    file = saved(blotches(*original).convert(mode), "TIFF")
+    large = decode(file, preview_size=256).large
+    whole = decode(file, preview_size=2048).large
+    assert difference(large, whole.resize(large.size, Image.Resampling.LANCZOS)).mean() < 1.5

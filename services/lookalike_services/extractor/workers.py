@@ -32,7 +32,7 @@ BULK_NICENESS = 10
 # Of usable memory. The rest is for the models, and for the files that wait their turn.
 BUDGET_SHARE = 0.5
 # After a smaller task, a worker keeps its freed memory for the next.
-LARGE_TASK_BYTES = 32 * MIB
+LARGE_TASK_BYTES = 96 * MIB
 
 
 @dataclass(frozen=True)

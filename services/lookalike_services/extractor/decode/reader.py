@@ -7,7 +7,7 @@ from PIL import Image
 
 from lookalike_services.core import limits
 from lookalike_services.core.errors import ServiceError, check_limit
-from lookalike_services.extractor.decode import formats
+from lookalike_services.extractor.decode import formats, resampling
 from lookalike_services.extractor.decode.exif import SIDEWAYS, UPRIGHT
 from lookalike_services.extractor.decode.picture import Picture, fit, reduction
 from lookalike_services.extractor.decode.source import Frame, Header, unreadable
@@ -15,8 +15,6 @@ from lookalike_services.extractor.decode.srgb import to_eight_bits, to_srgb
 
 # Less is rounding, and more is a broken header: no device has such pixels.
 LEAST_STRETCH, MOST_STRETCH = 1.01, 4
-# For each pixel of a preview: the image between the steps of shrinking it, and its later copies.
-PREVIEW_BYTES = 32
 
 
 def decode(
@@ -31,8 +29,8 @@ def decode(
         header = formats.header(data, preview_size)
         width, height = header.size
         check_limit(f"pixels in a picture of {width}x{height}", width * height, limits.IMAGE_PIXELS)
-        preview_pixels = min(preview_size**2, round(width * height * MOST_STRETCH))
-        reserve(len(data) + header.memory + PREVIEW_BYTES * preview_pixels)
+        preview = fit(header.size, min(preview_size, max(header.size)), thinnest=0)
+        reserve(len(data) + header.memory + resampling.memory(header.size, preview))
         return _read(header, preview_size)
     except ServiceError:
         raise
@@ -54,7 +52,7 @@ def _read(header: Header, preview_size: int) -> Picture:
     shown = _upright(shown, frame)
     large = None
     if preview_size:
-        large = _resample(image, across, down, fit(size, min(preview_size, max(size))))
+        large = resampling.resample(image, (across, down), fit(size, min(preview_size, max(size))))
         large = _upright(to_srgb(large, frame.colours), frame)
     if frame.orientation in SIDEWAYS:
         width, height = height, width
@@ -73,16 +71,6 @@ def _read(header: Header, preview_size: int) -> Picture:
 
 def _upright(image: Image.Image, frame: Frame) -> Image.Image:
     return image.transpose(UPRIGHT[frame.orientation]) if frame.orientation in UPRIGHT else image
-
-
-def _resample(
-    image: Image.Image, width: float, height: float, size: tuple[int, int]
-) -> Image.Image:
-    """Halves as JPEG's decoder does, so that a picture has the same preview in every format."""
-    factor = 2 ** (max(int(min(width / size[0], height / size[1])), 1).bit_length() - 1)
-    if factor > 1:
-        image, width, height = image.reduce(factor), width / factor, height / factor
-    return image.resize(size, Image.Resampling.LANCZOS, box=(0, 0, width, height))
 
 
 def _reduce(image: Image.Image, width: float, height: float, first: int) -> Image.Image:
