@@ -66,3 +66,15 @@ def test_an_install_that_cannot_be_written_to_works(package, tmp_path):
     assert outcome(package, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "21 compiled"
     assert len([*tmp_path.glob("cache/*/*.nbi")]) == 2
     assert outcome(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "21 compiled"
+
+
+def test_numba_loads_on_the_first_call_and_its_compiler_only_if_needed(package):
+    program = """
+import sys
+from loops.outer import Pair, total
+print("numba" in sys.modules, total(Pair(10, 1)), "numba.np.linalg" in sys.modules)
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": ""}
+    for expected in ("False 21 True", "False 21 False"):
+        output = run(sys.executable, "-B", "-c", program, cwd=package.parent, env=environment)
+        assert output.strip() == expected

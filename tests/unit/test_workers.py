@@ -42,7 +42,7 @@ def reserve_and_crash(threads):
 
 def leave_holes(threads):
     """Frees 100 MB between blocks that stay, so that the heap cannot simply shrink."""
-    reserve(10**8)
+    reserve(2 * 10**8)
     blocks = [b"x" * size for _ in range(2_000) for size in (50_000, 600)]
     leave_holes.kept = blocks[1::2]
 
@@ -139,3 +139,24 @@ def test_a_large_task_gives_its_memory_back(workers):
     before = process.memory_info().rss
     workers.submit(leave_holes, urgent=False).result()
     assert process.memory_info().rss - before < 30_000_000
+
+
+def test_an_idle_worker_ends_and_the_next_task_starts_another():
+    workers = Workers(1, describe, idle_seconds=0.1)
+    for urgent in (True, False):
+        process, *_ = workers.submit(describe, urgent=urgent).result()
+        eventually(lambda process=process: not psutil.pid_exists(process))
+        assert workers.submit(describe, urgent=urgent).result()[0] != process
+
+
+def test_no_more_workers_start_than_there_are_tasks_at_once(tmp_path):
+    workers, processes = Workers(3, describe, idle_seconds=60), set()
+    for _ in range(5):
+        processes.add(workers.submit(describe, urgent=False).result()[0])
+        eventually(lambda: workers._ready_for_bulk)
+    assert len(processes) == 1
+    stuck = workers.submit(partial(wait_for, tmp_path / "go"), urgent=False)
+    eventually(stuck.running)
+    assert workers.submit(describe, urgent=False).result(60)[0] not in processes
+    (tmp_path / "go").touch()
+    stuck.result()

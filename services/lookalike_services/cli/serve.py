@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lookalike_services.core.errors import ServiceError, StartError
-from lookalike_services.runtime.startup import gc_paused
+from lookalike_services.runtime.startup import gc_paused, without_rich
 
 if TYPE_CHECKING:
     from lookalike_services.runtime.settings import Settings
@@ -33,7 +33,7 @@ def serve(role: str, flags: Sequence[str]) -> None:
     # Calls run side by side, so threads within one would only compete. Set before NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     module = "web.server" if role == "web" else f"{role}.servicer"
-    with gc_paused():
+    with gc_paused(), without_rich():
         from lookalike_services.runtime import server
         from lookalike_services.runtime.logs import configure_logs
 

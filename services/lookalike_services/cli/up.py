@@ -21,6 +21,7 @@ from lookalike_services.cli.output import Format, note, print_hits, say
 from lookalike_services.cli.progress import progress_bar
 from lookalike_services.cli.serve import read_settings, start_errors_shown
 from lookalike_services.core.errors import StartError
+from lookalike_services.runtime.startup import gc_paused, without_rich
 
 if TYPE_CHECKING:
     from lookalike_services.runtime.settings import Settings
@@ -53,8 +54,12 @@ def up(
     repair: bool,
 ) -> None:
     """Start Lookalike on this machine, for you alone, until Ctrl-C."""
-    from lookalike_services.cli.local.stack import running_stack
-    from lookalike_services.extractor.versions import prepare_profile
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Or glibc gives each thread a heap, whose freed end it does not hand back when asked.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
+    with gc_paused(), without_rich():
+        from lookalike_services.cli.local.stack import running_stack
+        from lookalike_services.extractor.versions import prepare_profile
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

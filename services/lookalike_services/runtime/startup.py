@@ -1,6 +1,7 @@
 """Shortens the start of a process."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,3 +15,16 @@ def gc_paused() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def without_rich() -> Iterator[None]:
+    """structlog imports Rich if it can, for coloured tracebacks that JSON logs never show."""
+    loaded = sys.modules.get("rich.console")
+    sys.modules["rich.console"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["rich.console"]
+        if loaded:
+            sys.modules["rich.console"] = loaded
