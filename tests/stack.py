@@ -92,7 +92,10 @@ class Stack:
     def child(self, role):
         """The process of "redis" or of a service."""
         for child in psutil.Process(self.process.pid).children():
-            words = child.cmdline()
+            try:
+                words = child.cmdline()
+            except psutil.NoSuchProcess:  # the web process ends when it is idle
+                continue
             is_redis = words and "-server" in Path(words[0].split()[0]).name
             if ("redis" if is_redis else words[-1] if words else None) == role:
                 return child

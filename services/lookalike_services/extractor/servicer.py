@@ -51,7 +51,7 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         vectors = prepare_profile(settings, settings.profile)
         warm_up = partial(tasks.warm_up, [*tasks.PREVIEWS, *vectors], self._model_cache)
         self._workers = Workers(
-            settings.workers or usable_cores(), warm_up, idle_seconds=settings.worker_idle_seconds
+            settings.workers or usable_cores(), warm_up, idle_seconds=settings.idle_seconds
         )
 
     def Prepare(self, request: PrepareRequest, context: grpc.ServicerContext) -> PrepareResponse:

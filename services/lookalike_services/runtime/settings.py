@@ -110,8 +110,8 @@ class Settings(BaseSettings):
     """Where prepared models are kept, and a learner's colour summaries while it runs."""
     workers: int | None = Field(None, ge=1)
     """The extractor's worker processes. Default: one for each core."""
-    worker_idle_seconds: float | None = Field(None, gt=0)
-    """How long an unused worker keeps its memory. Default: for ever, but 90 under `up`."""
+    idle_seconds: float | None = Field(None, gt=0)
+    """When unused workers end, and the web process of `up`. Default: never, but 90 under `up`."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

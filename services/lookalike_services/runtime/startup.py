@@ -20,11 +20,10 @@ def gc_paused() -> Iterator[None]:
 @contextmanager
 def without_rich() -> Iterator[None]:
     """structlog imports Rich if it can, for coloured tracebacks that JSON logs never show."""
-    loaded = sys.modules.get("rich.console")
-    sys.modules["rich.console"] = None  # type: ignore[assignment]
+    hidden = [name for name in ("rich.console", "rich.pretty") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         yield
     finally:
-        del sys.modules["rich.console"]
-        if loaded:
-            sys.modules["rich.console"] = loaded
+        for name in hidden:
+            del sys.modules[name]

@@ -49,6 +49,17 @@ def run(settings: Settings) -> None:
 
 class _DrainingServer(uvicorn.Server):
     drain_seconds = 0.0
+    idle_seconds: float | None = None  # after which it ends
+    _requests = _idle_ticks = 0
+
+    async def on_tick(self, counter: int) -> bool:
+        """Uvicorn asks ten times a second whether to stop."""
+        state = self.server_state
+        is_used = state.connections or state.total_requests != self._requests
+        self._requests = state.total_requests
+        self._idle_ticks = 0 if is_used else self._idle_ticks + 1
+        is_idle = self.idle_seconds is not None and self._idle_ticks > 10 * self.idle_seconds
+        return await super().on_tick(counter) or is_idle
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await asyncio.sleep(self.drain_seconds)
@@ -71,7 +82,11 @@ async def _serve(settings: Settings) -> None:
         )
         server = _DrainingServer(config)
         server.drain_seconds = settings.drain_seconds
-        listener = listen(settings.listen)
+        if settings.listen.startswith("fd:"):  # its owner starts this again for the next visitor
+            listener = socket.socket(fileno=int(settings.listen.removeprefix("fd:")))
+            server.idle_seconds = settings.idle_seconds
+        else:
+            listener = listen(settings.listen)
         # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         log.info("serving", address=settings.listen)

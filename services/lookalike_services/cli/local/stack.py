@@ -3,6 +3,8 @@
 import fcntl
 import os
 import secrets
+import select
+import socket
 import sys
 import threading
 import time
@@ -31,7 +33,7 @@ USER_SETTINGS = {
     "sweep_share",
 }
 ERASE_SECONDS = 600
-WORKER_IDLE_SECONDS = 90
+IDLE_SECONDS = 90
 WATCH_SECONDS = 0.25
 
 
@@ -48,15 +50,16 @@ def running_stack(
     """Serves the API and the web page on `ports` until the block ends. `keys` may write."""
     with ExitStack() as cleanup:
         lock = cleanup.enter_context(_locked(data))
-        for port, flag in zip(ports, ("--port", "--web-port"), strict=True):
-            _check_free(port, flag)
+        _listen(ports[0], "--port").close()
+        # Held here, so that the web process can end when idle, and no visitor is turned away.
+        web_socket = cleanup.enter_context(_listen(ports[1], "--web-port"))
         supervisor = cleanup.enter_context(closing(Supervisor(data / "logs")))
         storage = Storage(settings, data / "redis", lock, supervisor, report)
         storage.open(repair=repair)
         cleanup.callback(storage.close)
         if "blobs" not in settings.model_fields_set:
             settings.blobs = str(data / "blobs")
-        services = _services(settings, supervisor.sockets, storage.url, ports, keys)
+        services = _services(settings, supervisor.sockets, storage.url, ports[0], web_socket, keys)
         cleanup.callback(supervisor.stop, services)
         supervisor.start(services)
 
@@ -64,6 +67,10 @@ def running_stack(
             for child in filter(Child.has_stopped, [storage.child, *services]):
                 if child is storage.child:
                     storage.start()
+                elif child.name == "web" and child.process.returncode == 0:
+                    if _has_visitor(web_socket):
+                        supervisor.launch(child)
+                    continue
                 else:
                     supervisor.launch(child)
                 log = supervisor.log_of(child)
@@ -80,12 +87,16 @@ def running_stack(
 
 
 def _services(
-    settings: Settings, sockets: Path, redis_url: str, ports: tuple[int, int], keys: list[str]
+    settings: Settings,
+    sockets: Path,
+    redis_url: str,
+    port: int,
+    web_socket: socket.socket,
+    keys: list[str],
 ) -> list[Child]:
-    port, web_port = ports
     shared = {
         **settings.model_dump(include=USER_SETTINGS, exclude_none=True),
-        "worker_idle_seconds": settings.worker_idle_seconds or WORKER_IDLE_SECONDS,
+        "idle_seconds": settings.idle_seconds or IDLE_SECONDS,
         "redis_url": redis_url,
         "internal_key": settings.internal_key.get_secret_value().strip() or secrets.token_urlsafe(),
         "extractor": f"unix:{sockets}/extractor",
@@ -95,7 +106,9 @@ def _services(
     }
 
     def service(role: str, address: Path | int, **own: str) -> Child:
-        own["listen"] = f"unix:{address}" if isinstance(address, Path) else f"127.0.0.1:{address}"
+        own.setdefault(
+            "listen", f"unix:{address}" if isinstance(address, Path) else f"127.0.0.1:{address}"
+        )
         environment = {k: v for k, v in os.environ.items() if not k.startswith("LOOKALIKE_")}
         for name, value in (shared | own).items():
             environment[f"LOOKALIKE_{name.upper()}"] = str(value)
@@ -103,10 +116,12 @@ def _services(
         return Child(role, command, partial(is_listening, address), environment)
 
     read_only_keys = settings.read_only_keys.get_secret_value()
+    web = service("web", web_socket.getsockname()[1], listen=f"fd:{web_socket.fileno()}")
+    web.inherits = [web_socket.fileno()]
     return [
         *(service(role, sockets / role) for role in INTERNAL_ROLES),
         service("orchestrator", port, api_keys=" ".join(keys), read_only_keys=read_only_keys),
-        service("web", web_port),
+        web,
     ]
 
 
@@ -148,8 +163,13 @@ def _locked(data: Path) -> Iterator[int]:
         yield lock.fileno()
 
 
-def _check_free(port: int, flag: str) -> None:
+def _has_visitor(listener: socket.socket) -> bool:
+    readable, _, _ = select.select([listener], [], [], 0)
+    return bool(readable)
+
+
+def _listen(port: int, flag: str) -> socket.socket:
     try:
-        listen(f"127.0.0.1:{port}").close()
+        return listen(f"127.0.0.1:{port}")
     except StartError as error:
         raise StartError(f"{error}; choose another with {flag}") from None
