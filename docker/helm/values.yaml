@@ -67,6 +67,10 @@ keysSecret: ""
 # RELEASE-orchestrator, under which the web page and the index job call it.
 tlsSecret: ""
 
+# A Secret with tls.crt, tls.key and ca.crt for the calls from the orchestrator to the other
+# services. The certificate must name RELEASE-internal.
+internalTlsSecret: ""
+
 # A PersistentVolumeClaim with model weights. Without one, each extractor downloads them at start.
 modelsClaim: ""
 

@@ -76,6 +76,14 @@
 {{- end }}
 {{- end }}
 
+{{- if and $.Values.internalTlsSecret (eq $role "orchestrator") }}
+- { name: LOOKALIKE_INTERNAL_CA, value: /internal-tls/ca.crt }
+- { name: LOOKALIKE_INTERNAL_TLS_NAME, value: "{{ $.Release.Name }}-internal" }
+{{- else if and $.Values.internalTlsSecret (ne $role "web") }}
+- { name: LOOKALIKE_INTERNAL_TLS_CERT, value: /internal-tls/tls.crt }
+- { name: LOOKALIKE_INTERNAL_TLS_KEY, value: /internal-tls/tls.key }
+{{- end }}
+
 {{- range $name, $value := (get $.Values.roles $role).env }}
 - { name: {{ $name }}, value: {{ quote $value }} }
 {{- end }}
@@ -99,6 +107,14 @@ tls:
   secret:
     secretName: {{ $.Values.tlsSecret }}
     {{- if $isClient }}
+    items: [{ key: ca.crt, path: ca.crt }]
+    {{- end }}
+{{- end }}
+{{- if and $.Values.internalTlsSecret (not $isClient) }}
+internal-tls:
+  secret:
+    secretName: {{ $.Values.internalTlsSecret }}
+    {{- if eq $role "orchestrator" }}
     items: [{ key: ca.crt, path: ca.crt }]
     {{- end }}
 {{- end }}
