@@ -1,9 +1,10 @@
-"""The page works on a phone, in the dark and by keyboard alone."""
+"""The page works on a phone, in the dark and by keyboard alone, and with a limited key."""
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import PHONE, address_of, ids_shown, press, tiles, visit
+from tests.browser.scenes import scene
 
 
 def tab_to(page, target):
@@ -62,3 +63,38 @@ def test_colours_follow_the_system(page, stack, gallery):
     assert page.evaluate(red) > 200
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(red) < 50
+
+
+def open_with(page, stack, key):
+    page.goto(f"http://127.0.0.1:{stack.web_port}/#key={key}")
+
+
+def test_a_key_to_one_collection_opens_it_and_no_other(page, stack, client, gallery, photos):
+    refusals = []
+    page.on("response", lambda reply: reply.status in (401, 403) and refusals.append(reply.url))
+    open_with(page, stack, client.create_key(gallery.name, read_only=True).secret)
+    page.get_by_role("link", name="blue/00.png").click()
+    expect(page.locator(".verdict").first).to_be_visible()
+    expect(tiles(page).first.locator("img")).to_have_js_property("complete", True)
+    picker = page.get_by_role("combobox", name="Collection")
+    expect(picker.get_by_role("option")).to_have_text([gallery.name])
+    for view, content in {"Map": ".units", "Duplicates": "h1, h2"}.items():
+        page.get_by_role("link", name=view, exact=True).click()
+        expect(page.locator(content).first).to_be_visible()
+
+    page.goto(f"http://127.0.0.1:{stack.web_port}/#collection={photos.name}")
+    expect(page.get_by_text("There is no collection")).to_be_visible()
+    assert not refusals
+
+
+def test_a_limited_key_adds_pictures_until_it_is_revoked(page, stack, client, photos):
+    made = client.create_key(photos.name)
+    open_with(page, stack, made.secret)
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("main").get_by_role("button").click()
+    chooser.value.set_files({"name": "a.png", "mimeType": "image/png", "buffer": scene(0, "red")})
+    expect(tiles(page)).to_have_count(1)
+
+    client.revoke_key(made.key.id)
+    page.reload()
+    expect(page.get_by_role("heading", name="Sign in to Lookalike")).to_be_visible()
