@@ -78,7 +78,7 @@ def test_a_key_to_one_collection_opens_it_and_no_other(page, stack, client, gall
     expect(tiles(page).first.locator("img")).to_have_js_property("complete", True)
     picker = page.get_by_role("combobox", name="Collection")
     expect(picker.get_by_role("option")).to_have_text([gallery.name])
-    for view, content in {"Map": ".units", "Duplicates": "h1, h2"}.items():
+    for view, content in {"Teach": ".answers", "Map": ".units", "Duplicates": "h1, h2"}.items():
         page.get_by_role("link", name=view, exact=True).click()
         expect(page.locator(content).first).to_be_visible()
 

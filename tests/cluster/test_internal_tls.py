@@ -37,9 +37,9 @@ def services(tmp_path_factory, new_redis, authority):
     with closing(Deployment(folder, new_redis(clustered=False).url, **settings)) as running:
         running.admit(
             running.launch("extractor", "extractor"),
-            running.launch("learner", "learner"),
+            *running.launch_learners(1),
             *running.launch_retrievers(1),
-            running.launch_orchestrator(1),
+            running.launch_orchestrator(1, learner_shards=1),
         )
         yield running
 
@@ -73,7 +73,7 @@ def test_a_certificate_may_name_the_targets_host_instead(services, authority):
     assert reply == PrepareResponse()
 
 
-@pytest.mark.parametrize("name", ["extractor", "learner", "retriever-0-of-1"])
+@pytest.mark.parametrize("name", ["extractor", "learner-0-of-1", "retriever-0-of-1"])
 def test_plain_text_is_refused(services, name):
     assert "give the orchestrator LOOKALIKE_INTERNAL_CA" in refusal(services.target(name))
 
@@ -84,7 +84,9 @@ def test_another_authority_is_refused(services, tmp_path):
 
 
 def test_another_name_is_refused(services, authority):
-    assert "another name" in refusal(services.target("learner"), internal_ca=authority / "ca.crt")
+    assert "another name" in refusal(
+        services.target("learner-0-of-1"), internal_ca=authority / "ca.crt"
+    )
 
 
 def test_tls_never_falls_back_to_plain_text(services, authority):

@@ -87,6 +87,25 @@ def test_the_public_port_speaks_only_tls_with_its_own_certificate(cluster, tmp_p
         assert failure.value.code() == grpc.StatusCode.UNAVAILABLE
 
 
+def test_a_key_starts_and_ends_at_once_on_every_replica(cluster, pictures):
+    def names_at(replica, key):
+        trust = grpc.ssl_channel_credentials(cluster.ca.read_bytes())
+        options = [("grpc.default_authority", "orchestrator.test")]
+        with grpc.secure_channel(replica.address, trust, options) as channel:
+            request = collections_pb2.ListCollectionsRequest()
+            reply = CollectionServiceStub(channel).ListCollections(request, **sending(key))
+        return [each.name for each in reply.collections]
+
+    with cluster.client() as client:
+        key = client.create_key(pictures.name, read_only=True).secret
+        assert [names_at(each, key) for each in cluster["orchestrator"]] == [[pictures.name]] * 2
+        client.revoke_key(key)
+    for replica in cluster["orchestrator"]:
+        with pytest.raises(grpc.RpcError) as failure:
+            names_at(replica, key)
+        assert failure.value.code() == UNAUTHENTICATED
+
+
 def test_no_key_is_logged(cluster):
     with cluster.channel() as channel:
         for key in (KEY, READ_ONLY_KEY, "a-key-that-is-not-known"):
@@ -105,6 +124,7 @@ def test_no_key_is_logged(cluster):
         (f"extractor --listen 0.0.0.0:0 --api-keys {KEY}", "set LOOKALIKE_INTERNAL_KEY"),
         ("orchestrator --api-keys too-short", "at least 16"),
         ("orchestrator --tls-cert tls.crt", "tls-cert and tls-key go together"),
+        ("learner --internal-tls-cert tls.crt", "and internal-tls-key go together"),
         ("retriever --shard 2 --shards 2", "shard must be less than shards"),
         ("learner --redis-url localhost", "redis-url must start with"),
     ],
