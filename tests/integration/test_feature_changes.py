@@ -9,6 +9,7 @@ from lookalike import NewImage
 from lookalike.v1 import collections_pb2 as pb
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
 from lookalike_services.store import Store
+from tests.integration.test_archive import archive_of, entries_of
 from tests.pictures import picture
 from tests.refusals import refused
 
@@ -66,6 +67,15 @@ def test_removal_leaves_another_collections_vectors(client, photos, store):
     other.add("same", fill(photos, 2)["0"])
     photos.remove_feature(NAME)
     assert holders(store, other) == {"same"}
+
+
+def test_a_feature_that_equal_bytes_had_elsewhere_outlives_them(client, photos, store):
+    other = client.create_collection(f"other {photos.name}", "classic")
+    photos.remove_feature(NAME)
+    other.add("same", fill(photos, 1)["0"])
+    photos.set_profile("classic")
+    client.delete_collection(other.name)
+    assert states(photos) == ["STATE_READY"] and holders(store, photos) == {"0"}
 
 
 def test_a_feature_waits_for_images_with_no_preview(photos):
@@ -135,6 +145,20 @@ def test_an_archive_carries_the_features(client, photos, tmp_path):
     assert copy.info().features == photos.info().features
     copy.add_feature(NAME)
     assert states(copy) == ["STATE_READY"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"dimensions": 5}, {"version": "1 facts@1"}, {"state": 0}, {"name": "summary", "source": 2}],
+)
+def test_an_archive_with_a_senseless_feature_is_refused(client, photos, tmp_path, change):
+    photos.export(file := tmp_path / "archive")
+    entries = entries_of(file)
+    for key, value in change.items():
+        setattr(entries[0].header.features[0], key, value)
+    file.write_bytes(archive_of(entries))
+    with refused("INVALID_ARCHIVE", "header"):
+        client.import_collection(file, "senseless")
 
 
 def test_names_that_cannot_be_changed_are_refused(photos):

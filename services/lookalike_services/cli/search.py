@@ -34,7 +34,7 @@ from lookalike_services.cli.output import (
     "images", type=PATH, nargs=-1, metavar="[IMAGE]...", help="Image files to resemble."
 )
 @click.option("--id", "ids", multiple=True, metavar="ID", help="A stored image to resemble.")
-@click.option("--text", metavar="WORDS", help="Needs the text profile.")
+@click.option("--text", metavar="WORDS", help="Needs the text profile, or the feature siglip.")
 @click.option(
     "--unlike", type=PATH, multiple=True, metavar="IMAGE", help="An image file not to resemble."
 )

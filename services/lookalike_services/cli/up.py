@@ -43,6 +43,7 @@ PORT = click.IntRange(1, 65535)
 @click.option("--web-port", type=PORT, default=8080, help="Of the web page.")
 @click.option("--profile", help="Of new collections: classic, visual (default) or text.")
 @click.option("--models", type=PATH, help="A folder of model weights, instead of a download.")
+@click.option("--custom-models", type=PATH, help="A TOML file that lists your own ONNX models.")
 @click.option("--repair", is_flag=True, help="Save what is intact of damaged data. Keeps a copy.")
 def up(
     folder: Path | None,
@@ -51,6 +52,7 @@ def up(
     web_port: int,
     profile: str | None,
     models: Path | None,
+    custom_models: Path | None,
     repair: bool,
 ) -> None:
     """Start Lookalike on this machine, for you alone, until Ctrl-C."""
@@ -64,7 +66,7 @@ def up(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with start_errors_shown(), suppress(KeyboardInterrupt):
-        given = {"profile": profile, "models": models}
+        given = {"profile": profile, "models": models, "custom_models": custom_models}
         settings = read_settings(**{name: value for name, value in given.items() if value})
         prepare_profile(settings, settings.profile)
         # The page's key is printed, so it lasts only for this run.

@@ -5,7 +5,7 @@ A *feature* is a vector made from an image, and a *classifier* is the GHSOM that
 versions never mix.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,29 @@ def is_blob(field: str) -> bool:
 
 def field_of(spec: FeatureSpec) -> str:
     return f"{spec.name}@{spec.version}"
+
+
+def parse_field(field: str) -> tuple[str, str, str]:
+    """A feature's name, the number of its version, and any digest of its model."""
+    name, _, version = field.partition("@")
+    number, _, digest = version.partition("-")
+    return name, number, digest
+
+
+def comparable_field(field: str) -> str | None:
+    """That of the version before, if only some pictures' vectors have changed since."""
+    name, number, _ = parse_field(field)
+    feature = FEATURES.get(name)
+    if feature and feature.changed_for and number == str(feature.version):
+        return field.replace(f"@{number}", f"@{feature.version - 1}")
+    return None
+
+
+def with_comparable(content: Mapping[str, bytes], fields: Iterable[str]) -> dict[str, bytes]:
+    """For an example that cannot be extracted again: an earlier version stands in for a new one."""
+    earlier = {field: comparable_field(field) for field in fields}
+    stand_ins = {new: content[old] for new, old in earlier.items() if old and old in content}
+    return stand_ins | dict(content)
 
 
 def extracted_specs(collection: CollectionRecord) -> list[FeatureSpec]:

@@ -2,13 +2,17 @@
 
 Each name has a module in `extractor/features`, whose `extract` turns a `Picture` into a vector.
 For a feature without dimensions, it turns the preview's RGB pixels into bytes, at least one.
-Raise `version` whenever its results change.
+Raise `version` whenever its results change, and keep the earlier function in the module as
+`extract_version_N`, for the collections that have not upgraded.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Group = Literal["colour", "texture", "shape", "meaning"]
+GROUPS: tuple[str, ...] = get_args(Group)
+FEATURE_NAME = "[a-z0-9_]{1,64}"
 # How the collection's statistics are applied to a vector before it is compared.
 Scaling = Literal["none", "centre", "whiten"]
 
@@ -22,6 +26,13 @@ class BuiltInFeature:
     weight: float = 0  # its say in the default vote, relative to the others that vote
     profile: str | None = None  # the leanest profile that has it
     version: int = 1
+    # By width and height: the pictures whose vector this version changed, if not all.
+    changed_for: Callable[[int, int], bool] | None = None
+
+
+def is_panorama(width: int, height: int) -> bool:
+    """Longer than any usual photo or screen, in either direction."""
+    return max(width, height) > 2.3 * min(width, height)
 
 
 FEATURES = {
@@ -37,7 +48,7 @@ FEATURES = {
         BuiltInFeature("colour_covariance", "colour", 75, "whiten", 25, "classic"),
         BuiltInFeature("texture_covariance", "texture", 133, "whiten", 30, "classic"),
         BuiltInFeature("gradients", "shape", 160, "whiten", 8, "classic"),
-        BuiltInFeature("dinov2", "meaning", 384, "centre", 400, "visual"),
+        BuiltInFeature("dinov2", "meaning", 384, "centre", 400, "visual", 2, is_panorama),
         BuiltInFeature("siglip", "meaning", 768, "centre", 800, "text"),
     )
 }

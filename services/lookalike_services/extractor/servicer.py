@@ -9,9 +9,16 @@ import grpc
 from prometheus_client import Counter
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.features import FACTS, preview_field, preview_size_of
+from lookalike_services.core.features import (
+    FACTS,
+    comparable_field,
+    parse_field,
+    preview_field,
+    preview_size_of,
+)
+from lookalike_services.core.registry import registered
 from lookalike_services.extractor import tasks
-from lookalike_services.extractor.versions import Versions, prepare_profile
+from lookalike_services.extractor.versions import Versions
 from lookalike_services.extractor.workers import Workers
 from lookalike_services.internal.v1 import extractor_pb2, extractor_pb2_grpc
 from lookalike_services.internal.v1.extractor_pb2 import (
@@ -26,6 +33,7 @@ from lookalike_services.internal.v1.extractor_pb2 import (
     PrepareResponse,
 )
 from lookalike_services.internal.v1.records_pb2 import Facts
+from lookalike_services.runtime.logs import log
 from lookalike_services.runtime.resources import usable_cores
 from lookalike_services.runtime.server import Endpoint
 from lookalike_services.runtime.settings import Settings
@@ -48,7 +56,7 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         self._contents = Store(settings).content
         self._model_cache = settings.cache_dir
         self._versions = Versions(settings)
-        vectors = prepare_profile(settings, settings.profile)
+        vectors = self._versions.of_profile(settings.profile)
         warm_up = partial(tasks.warm_up, [*tasks.PREVIEWS, *vectors], self._model_cache)
         self._workers = Workers(
             settings.workers or usable_cores(), warm_up, idle_seconds=settings.idle_seconds
@@ -93,10 +101,12 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         self, request: ExtractFromPreviewsRequest, context: grpc.ServicerContext
     ) -> ExtractFromPreviewsResponse:
         self._check_versions(request.fields)
-        sizes = {image.sha256: image.preview_size for image in request.images if image.preview_size}
+        sizes = {image.sha256: image.preview_size for image in request.images}
+        for field in request.fields:
+            self._carry_over([*sizes], field)
         lacking = dict(zip(sizes, self._contents.missing([*sizes], request.fields), strict=True))
         pending: dict[bytes, Future[Content]] = {}
-        for size in set(sizes.values()):
+        for size in set(sizes.values()) - {0}:
             hashes = [sha256 for sha256 in sizes if sizes[sha256] == size and lacking[sha256]]
             stored = self._contents.read(hashes, [field := preview_field(size)])
             for sha256, content in zip(hashes, stored, strict=True):
@@ -105,7 +115,10 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
                         tasks.from_preview, content[field], lacking[sha256], self._model_cache
                     )
                     pending[sha256] = self._workers.submit(task, urgent=False)
-        self._contents.write(_collect(pending, context)[0])
+        computed, failures = _collect(pending, context)
+        self._contents.write(computed)
+        for sha256, failure in failures.items():
+            log.warning("a preview gave no features", sha256=sha256.hex(), problem=failure.message)
         return ExtractFromPreviewsResponse()
 
     def EmbedText(
@@ -114,6 +127,19 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         self._check_versions([request.field])
         task = partial(tasks.embed_text, request.text, request.field, self._model_cache)
         return EmbedTextResponse(vector=self._workers.submit(task, urgent=True).result())
+
+    def _carry_over(self, hashes: Sequence[bytes], field: str) -> None:
+        """Copies the vectors that a new version leaves as they were. They need no preview."""
+        changed_for = registered(parse_field(field)[0]).changed_for
+        if not (changed_for and (earlier := comparable_field(field))):
+            return
+        copies = {}
+        contents = self._contents.read(hashes, [FACTS, earlier, field])
+        for sha256, content in zip(hashes, contents, strict=True):
+            facts = Facts.FromString(content.get(FACTS, b""))
+            if content.keys() == {FACTS, earlier} and not changed_for(facts.width, facts.height):
+                copies[sha256] = {field: content[earlier]}
+        self._contents.write(copies)
 
     def _lacking(
         self, contents: Mapping[bytes, Content], fields: list[str], is_query: bool
@@ -134,8 +160,8 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
                 raise ServiceError(
                     Reason.MODEL_CHANGED,
                     f"the collection holds {field}, which this server does not make. Start it "
-                    "with the earlier weights or release, or build the feature anew with "
-                    f"`lookalike features add {field.partition('@')[0]}`.",
+                    "with the model or release that did, or else build the feature anew with "
+                    f"`lookalike features add {parse_field(field)[0]}`, or remove it.",
                 )
 
 

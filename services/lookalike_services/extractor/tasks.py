@@ -11,22 +11,25 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from lookalike_services.core.arrays import Pixels
 from lookalike_services.core.features import (
     DEFAULT_PREVIEW_SIZE,
     FACTS,
     FINGERPRINT,
+    OTHER_CONTENT,
     SUMMARY,
     THUMBNAIL,
     pack,
+    parse_field,
     preview_field,
     preview_size_of,
 )
 from lookalike_services.core.fingerprints import DIGESTED_FIELDS, pixel_digest
-from lookalike_services.core.registry import registered
+from lookalike_services.core.registry import FEATURES
 from lookalike_services.extractor import models, previews
 from lookalike_services.extractor.decode.picture import Picture
 from lookalike_services.extractor.decode.reader import decode
-from lookalike_services.extractor.versions import weights_digest
+from lookalike_services.extractor.models import custom
 from lookalike_services.extractor.workers import reserve
 from lookalike_services.internal.v1.records_pb2 import Facts
 
@@ -91,19 +94,27 @@ def warm_up(fields: Sequence[str], cache: Path, threads: int) -> None:
 def _computed(
     field: str, picture: Picture, preview: Callable[[], bytes], cache: Path, threads: int
 ) -> bytes:
-    feature = _feature(field, cache, threads)
-    if not _reads_preview(field):
-        return pack(feature.extract(picture))
-    return bytes(feature.extract(np.asarray(Image.open(BytesIO(preview())).convert("RGB"))))
+    name, number, digest = parse_field(field)
+    if name not in FEATURES:
+        return pack(custom.extract(_pixels(preview()), digest, cache, threads))
+    source = _pixels(preview()) if _reads_preview(field) else picture
+    function = "extract" if int(number) == FEATURES[name].version else f"extract_version_{number}"
+    result = getattr(_feature(field, cache, threads), function)(source)
+    return pack(result) if FEATURES[name].dimensions else bytes(result)
 
 
 def _reads_preview(field: str) -> bool:
-    """A feature that is no vector does, so it is the same however it was built."""
-    return not registered(field.partition("@")[0]).dimensions
+    """Custom models and features that are no vector may need more detail than a `Picture` has."""
+    name = parse_field(field)[0]
+    return name not in OTHER_CONTENT and not (name in FEATURES and FEATURES[name].dimensions)
+
+
+def _pixels(preview: bytes) -> Pixels:
+    return np.asarray(Image.open(BytesIO(preview)).convert("RGB"))
 
 
 def _feature(field: str, cache: Path, threads: int) -> ModuleType:
-    name, _, version = field.partition("@")
+    name, _, digest = parse_field(field)
     if name in models.MODELS:
-        models.use(name, weights_digest(version), cache, threads)
+        models.use(name, digest, cache, threads)
     return import_module(f"{__package__}.features.{name}")

@@ -8,7 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Floats, Mask, Pixels, Rows
-from lookalike_services.core.features import SUMMARY, example_features, example_fields
+from lookalike_services.core.features import (
+    SUMMARY,
+    example_features,
+    example_fields,
+    with_comparable,
+)
 from lookalike_services.core.rows import RowNumbers, grown
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
 from lookalike_services.learner.attributes.measures import SIDE
@@ -38,7 +43,11 @@ class ImageCache:
         cache = cls(collection)
         cache.put(
             [
-                Entry(each.id, ImageRecord(vectors=each.vectors), dict(each.content))
+                Entry(
+                    each.id,
+                    ImageRecord(vectors=each.vectors),
+                    with_comparable(each.content, cache.fields),
+                )
                 for each in examples
             ]
         )

@@ -14,9 +14,8 @@ from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.core.features import features_of, pack, ready_specs
 from lookalike_services.core.metadata import kind_of, operands_of
-from lookalike_services.core.registry import FEATURES, PROFILES
+from lookalike_services.core.registry import FEATURE_NAME, FEATURES, GROUPS, PROFILES
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
-from lookalike_services.vote.weights import GROUPS
 
 
 def invalid(message: str) -> ServiceError:
@@ -104,7 +103,7 @@ def check_filter(where: Sequence[Condition]) -> None:
 def check_supplied_name(name: str) -> None:
     if name in FEATURES or name in GROUPS:
         raise invalid(f"{name!r} is the name of a built-in classifier or group")
-    if not re.fullmatch(r"[a-z0-9_]{1,64}", name):
+    if not re.fullmatch(FEATURE_NAME, name):
         raise invalid(f"a vector's name has 1 to 64 of a-z, 0-9 and _, unlike {name!r}")
 
 

@@ -1,6 +1,6 @@
 """Stored records, as callers see them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from lookalike.v1.collections_pb2 import FeatureSpec
 from lookalike.v1.folders_pb2 import Folder
@@ -55,13 +55,17 @@ def images_of(store: Store, collection: CollectionRecord, ids: Sequence[str]) ->
     return {each: image_of(collection, each, record, folders) for each, record in records.items()}
 
 
-def mark_lacking(store: Store, images: Iterable[Image], specs: Iterable[FeatureSpec]) -> None:
+def mark_lacking(
+    store: Store,
+    collection: CollectionRecord,
+    images: Mapping[str, Image],
+    specs: list[FeatureSpec],
+) -> None:
     """An image that lacks one of these features is outdated."""
-    pictures = [image for image in images if image.sha256]
-    hashes = [bytes.fromhex(image.sha256) for image in pictures]
-    lacking = store.content.missing(hashes, [*map(field_of, specs)])
-    for image, fields in zip(pictures, lacking, strict=True):
-        image.outdated |= bool(fields)
+    if fields := [*map(field_of, specs)]:
+        entries = store.images.entries(collection, [*images], fields)
+        for image_id in store.images.lacking(entries, fields):
+            images[image_id].outdated = True
 
 
 def page_of_images(backend: Backend, request: SelectRequest) -> tuple[list[Image], str]:
@@ -73,8 +77,8 @@ def page_of_images(backend: Backend, request: SelectRequest) -> tuple[list[Image
     images = images_of(backend.store, request.collection, ids[:size])
     for image_id in images.keys() & selected.incomplete:
         images[image_id].outdated = True
-    if building := building_specs(request.collection):  # which retrievers know nothing of
-        mark_lacking(backend.store, images.values(), building)
+    # Retrievers know nothing of these.
+    mark_lacking(backend.store, request.collection, images, building_specs(request.collection))
     page = first_reply(images.values())
     if len(page) < len(images):
         return page, page[-1].id

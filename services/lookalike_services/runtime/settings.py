@@ -106,6 +106,8 @@ class Settings(BaseSettings):
 
     models: DirectoryPath | None = None
     """A folder of model weights to use instead of downloading them."""
+    custom_models: FilePath | None = None
+    """A TOML file that lists your own ONNX image models, for collections to add as features."""
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("lookalike"))
     """Where prepared models are kept, and a learner's colour summaries while it runs."""
     workers: int | None = Field(None, ge=1)

@@ -155,6 +155,11 @@ class ContentStore:
     def claims(self, hashes: Sequence[bytes]) -> list[set[bytes]]:
         return self._database.run_all([("SMEMBERS", content_keys(each).claims) for each in hashes])
 
+    def is_held(self, records: Iterable[ImageRecord], fields: Iterable[str]) -> list[bool]:
+        """Whether each one's own claim keeps the fields. If not, they go with another's claim."""
+        wanted, lists = set(fields), self._field_lists.all()
+        return [wanted <= lists.get(record.claim[HEAD_BYTES:], wanted) for record in records]
+
     def blob_names(self, hashes: Sequence[bytes], fields: Sequence[str]) -> set[str]:
         return set(self._look_up(hashes, fields)[1].values())
 

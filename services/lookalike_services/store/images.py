@@ -119,6 +119,15 @@ class ImageStore:
                 if records:
                     yield self._with_content(collection, records, fields)
 
+    def lacking(self, entries: Sequence[Entry], fields: Sequence[str]) -> list[str]:
+        """The ids of pictures that do not have all the fields that they were read with."""
+        held = self._content.is_held((entry.record for entry in entries), fields)
+        return [
+            entry.id
+            for entry, is_held in zip(entries, held, strict=True)
+            if entry.record.sha256 and not (is_held and len(entry.content) == len(fields))
+        ]
+
     def previews(self, entries: Sequence[Entry]) -> list[bytes | None]:
         """Each image's own, whatever its size. Another collection's never stands in for it."""
         found: dict[int, bytes | None] = {}
@@ -138,6 +147,12 @@ class ImageStore:
             for each in self._database.run("HKEYS", keys.images)
         )
         return heapq.nsmallest(size, ids, key=key_of)
+
+    def random_ids(self, collection: CollectionRecord, per_partition: int) -> list[str]:
+        """Unlike `sample`, it reads no more than it returns."""
+        partitions = (partition_keys(collection, each) for each in range(collection.partitions))
+        commands = [("HRANDFIELD", keys.images, per_partition) for keys in partitions]
+        return [each.decode() for ids in self._database.run_all(commands) for each in ids]
 
     def rewrite(
         self,

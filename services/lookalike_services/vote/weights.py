@@ -3,12 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import get_args
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.registry import Group, registered
+from lookalike_services.core.registry import GROUPS, Group, registered
 
-GROUPS: tuple[str, ...] = get_args(Group)
 NEGLIGIBLE = 0.03  # of the heaviest weight: such a say costs time and changes nothing
 LEADING = 0.25  # of it too: lighter classifiers only score what others propose
 

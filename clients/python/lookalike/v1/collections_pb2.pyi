@@ -613,7 +613,9 @@ class ClassifierStatus(_message.Message):
     LAYERS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     missing: _builtins.int
-    """Images that lack its vector. They are judged by the other classifiers."""
+    """Images that lack its vector. They are judged by the other classifiers.
+    While it is building, an estimate if there are over some 1,500 images.
+    """
     layers: _builtins.int
     """The depth of its GHSOM."""
     def __init__(

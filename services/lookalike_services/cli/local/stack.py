@@ -23,6 +23,7 @@ INTERNAL_ROLES = ("extractor", "retriever", "learner")
 # The other settings describe a cluster, and would only break a local stack.
 USER_SETTINGS = {
     "blobs",
+    "custom_models",
     "profile",
     "partitions",
     "models",

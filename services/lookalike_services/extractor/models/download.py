@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from lookalike_services.core.errors import Reason, ServiceError
-from lookalike_services.core.registry import FEATURES
 
 WEIGHTS = "model.safetensors"
+GRAPH_VERSION = 1  # raise it when the same weights come to give other graphs
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def prepare(name: str, source: Path | None, cache: Path) -> str:
 
 
 def prepared_folder(name: str, digest: str, cache: Path) -> Path:
-    return cache / f"{name}-{FEATURES[name].version}-{digest}"
+    return cache / f"{name}-{GRAPH_VERSION}-{digest}"
 
 
 def _recall(name: str, receipt: Path) -> str | None:
@@ -94,7 +94,7 @@ def _stamp(files: list[Path]) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:40]
 
 
-def _digest(files: list[Path]) -> str:
+def digest_of(files: list[Path]) -> str:
     whole = hashlib.sha256()
     for file in files:
         with file.open("rb") as stream:
@@ -105,7 +105,7 @@ def _digest(files: list[Path]) -> str:
 def _build(name: str, files: list[Path], receipt: Path) -> str:
     from safetensors.numpy import load_file
 
-    digest = _digest(files)
+    digest = digest_of(files)
     folder = prepared_folder(name, digest, receipt.parent)
     if not folder.is_dir():
         draft = receipt.with_name(f"{name}.draft")  # the lock's holder has it to itself

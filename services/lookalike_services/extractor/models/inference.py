@@ -26,12 +26,12 @@ def folder_in_use(name: str) -> Path:
 def run(name: str, tower: str, one_input: NDArray[Any]) -> Floats:
     """The unit vector for one input. In a batch, int8 scales would tie each to the others."""
     folder, threads = _in_use[name]
-    (vector,) = _session(folder / f"{tower}.onnx", threads).run(None, {"input": one_input})
+    (vector,) = session(folder / f"{tower}.onnx", threads).run(None, {"input": one_input})
     return np.asarray(vector / np.linalg.norm(vector), np.float32)
 
 
 @cache
-def _session(graph: Path, threads: int) -> Any:
+def session(graph: Path, threads: int) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it loads, when it would first report
     import onnxruntime  # a process that runs no model need not load it
 

@@ -178,9 +178,7 @@ class Collections(CollectionServiceServicer):
                 status.classifiers.add(name=name, missing=missing, layers=shards[0].depths[name])
             for spec in building_specs(collection):
                 if spec.dimensions and spec.name not in ready_specs(collection):
-                    missing = sum(
-                        map(len, feature_changes.lacking(self._store, collection, [spec]))
-                    )
+                    missing = feature_changes.images_left(self._store, collection, spec)
                     status.classifiers.add(name=spec.name, missing=missing)
         # Last, since a collection can be described without it.
         status.services.add(name="blobs", ready=self._store.blobs.is_ready())

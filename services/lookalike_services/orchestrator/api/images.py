@@ -66,7 +66,7 @@ class Images(ImageServiceServicer):
         ids = self._store.images.resolve(collection, [request.id])
         if not (images := images_of(self._store, collection, ids)):
             raise unknown_image(collection, request.id)
-        mark_lacking(self._store, images.values(), extracted_specs(collection))
+        mark_lacking(self._store, collection, images, extracted_specs(collection))
         return messages.GetImageResponse(image=images[ids[0]])
 
     def ListImages(

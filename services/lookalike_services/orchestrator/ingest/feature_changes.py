@@ -27,6 +27,8 @@ from lookalike_services.orchestrator.checks import invalid
 from lookalike_services.orchestrator.ingest.backfill import Backfill
 from lookalike_services.store import Store
 
+SAMPLED_PER_PARTITION = 128
+
 
 def prepare(
     backend: Backend, collection: CollectionRecord, names: Sequence[str]
@@ -64,7 +66,7 @@ def build(backend: Backend, collection: CollectionRecord, names: Sequence[str]) 
     current = _promote(backend, collection)
     backend.train(current)
     kept = [spec for spec in newest if field_of(spec) in map(field_of, current.features)]
-    if counts := [(len(ids), ids[0]) for ids in lacking(store, current, kept)]:
+    if counts := [(len(ids), ids[0]) for ids in _lacking(store, current, kept)]:
         raise ServiceError(
             Reason.NO_PREVIEW,
             f"there is no preview to build from for {sum(count for count, _ in counts):,} of the "
@@ -102,8 +104,16 @@ def ready_if_complete(store: Store, collection: CollectionRecord) -> None:
     """Each feature that is building becomes ready if every image has it."""
     building = building_specs(collection)
     _make_ready(
-        store, collection, [s for s in building if not any(lacking(store, collection, [s]))]
+        store, collection, [s for s in building if not any(_lacking(store, collection, [s]))]
     )
+
+
+def images_left(store: Store, collection: CollectionRecord, spec: FeatureSpec) -> int:
+    """In a large collection it is estimated from a sample, since the web page keeps asking."""
+    ids = store.images.random_ids(collection, SAMPLED_PER_PARTITION)
+    entries = store.images.entries(collection, ids, [field_of(spec)])
+    left = len(store.images.lacking(entries, [field_of(spec)]))
+    return round(left * store.images.count(collection) / max(len(entries), 1))
 
 
 def _promote(backend: Backend, collection: CollectionRecord) -> CollectionRecord:
@@ -123,11 +133,11 @@ def _make_ready(store: Store, collection: CollectionRecord, specs: list[FeatureS
         store.collections.update(collection, change)
 
 
-def lacking(
+def _lacking(
     store: Store, collection: CollectionRecord, specs: Sequence[FeatureSpec]
 ) -> Iterator[list[str]]:
     """The ids of images that lack any of the features, in batches that are not empty."""
     fields = [*map(field_of, specs)]
     for page in store.images.scan(collection, fields):
-        if ids := [e.id for e in page if e.record.sha256 and len(e.content) < len(fields)]:
+        if ids := store.images.lacking(page, fields):
             yield ids

@@ -84,7 +84,7 @@ export function searchView({ collection, signal }) {
     go(linkWith({ text: words.value.trim() }));
   };
   const picker =
-    collection.profile === "text"
+    collection.classifiers.some(({ name }) => name === "siglip")
       ? form(
           ".omnibox",
           searchWords,
