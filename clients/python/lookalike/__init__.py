@@ -8,6 +8,7 @@ from lookalike.images import Image, NewImage, Update, WriteReport
 from lookalike.metadata.apply import MetadataReport
 from lookalike.metadata.table import MetadataFile
 from lookalike.mirror.run import IndexReport
+from lookalike.reverse import Region, ReverseHit, ReverseResult
 from lookalike.search import Duplicate, DuplicateGroup, Hit, SearchResult, Vote
 from lookalike.set_aside import SetAside
 from lookalike.values import Not, Range, Under
@@ -29,6 +30,9 @@ __all__ = [
     "NewImage",
     "Not",
     "Range",
+    "Region",
+    "ReverseHit",
+    "ReverseResult",
     "SearchResult",
     "SetAside",
     "Under",

@@ -63,6 +63,7 @@ class AsyncCollection:
     move = _awaited(Collection.move)
     remove_feature = _awaited(Collection.remove_feature)
     restore = _awaited(Collection.restore)
+    reverse_search = _awaited(Collection.reverse_search)
     search = _awaited(Collection.search)
     set_aside = _awaited(Collection.set_aside)
     set_profile = _awaited(Collection.set_profile)

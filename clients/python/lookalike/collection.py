@@ -15,6 +15,7 @@ from lookalike.metadata.apply import MetadataReport, apply_rows
 from lookalike.metadata.rows import Row
 from lookalike.metadata.table import MetadataFile
 from lookalike.mirror.run import IndexReport, Mirror
+from lookalike.reverse import ReverseCalls
 from lookalike.scan import scan_folder
 from lookalike.search import SearchCalls
 from lookalike.set_aside import SetAsideCalls
@@ -35,7 +36,7 @@ _INTERRUPTIONS = {
 }
 
 
-class Collection(ConceptCalls, SearchCalls, SetAsideCalls):
+class Collection(ConceptCalls, ReverseCalls, SearchCalls, SetAsideCalls):
     """Comes from `Client.collection` or `Client.create_collection`. Threads may share one."""
 
     def index(

@@ -13,6 +13,7 @@ from lookalike_services.cli import (
     index,
     keys,
     metadata,
+    reverse,
     search,
     serve,
     set_aside,
@@ -27,7 +28,7 @@ HINTS = {
     "WRONG_TYPE": """To compare digits as text, put them in double quotes: --where 'sku="123"'.""",
 }
 SECTIONS = {
-    "Find": [search.search, search.duplicates, evaluate.evaluate, concepts.group],
+    "Find": [search.search, reverse.reverse, search.duplicates, evaluate.evaluate, concepts.group],
     "Keep": [
         index.index,
         collections.export,

@@ -21,6 +21,7 @@ THUMBNAIL = "thumbnail@1"
 SUMMARY = "summary@1"
 FINGERPRINT = "fingerprint@1"
 PREVIEW = "preview"  # its version is its size
+QUERY_KEYPOINTS = "query keypoints@1"  # of a reverse search, and never stored
 # No feature can have one of these names.
 OTHER_CONTENT = {
     each.partition("@")[0] for each in (FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, PREVIEW)
@@ -107,6 +108,12 @@ def set_specs(collection: CollectionRecord, specs: Iterable[FeatureSpec]) -> Non
 def vector_fields(collection: CollectionRecord) -> dict[str, str]:
     """The field of each feature that has a classifier, unless callers supply it."""
     return {name: each.field for name, each in features_of(collection).items() if each.field}
+
+
+def keypoints_field(collection: CollectionRecord) -> str | None:
+    """None unless reverse search is ready. An older collection may supply vectors of that name."""
+    spec = ready_specs(collection).get("keypoints")
+    return field_of(spec) if spec and not spec.dimensions else None
 
 
 class Feature(NamedTuple):

@@ -50,6 +50,7 @@ FEATURES = {
         BuiltInFeature("gradients", "shape", 160, "whiten", 8, "classic"),
         BuiltInFeature("dinov2", "meaning", 384, "centre", 400, "visual", 2, is_panorama),
         BuiltInFeature("siglip", "meaning", 768, "centre", 800, "text"),
+        BuiltInFeature("keypoints", "shape"),
     )
 }
 

@@ -17,6 +17,7 @@ from lookalike_services.core.features import (
     FACTS,
     FINGERPRINT,
     OTHER_CONTENT,
+    QUERY_KEYPOINTS,
     SUMMARY,
     THUMBNAIL,
     pack,
@@ -29,6 +30,7 @@ from lookalike_services.core.registry import FEATURES
 from lookalike_services.extractor import models, previews
 from lookalike_services.extractor.decode.picture import Picture
 from lookalike_services.extractor.decode.reader import decode
+from lookalike_services.extractor.features import keypoints
 from lookalike_services.extractor.models import custom
 from lookalike_services.extractor.workers import reserve
 from lookalike_services.internal.v1.records_pb2 import Facts
@@ -63,6 +65,8 @@ def extract(data: bytes, fields: Sequence[str], cache: Path, threads: int) -> di
             ).SerializeToString()
         if field in PREVIEWS:
             return PREVIEWS[field](picture)
+        if field == QUERY_KEYPOINTS:  # which is asked for together with a preview
+            return keypoints.extract_query(np.asarray(picture.large))
         if size := preview_size_of(field):
             return previews.preview(picture, size)
         return _computed(

@@ -47,6 +47,17 @@ class Retrievers:
         by_query = zip(*(reply.candidates for reply in replies), strict=True)
         return replies[0].generation, list(by_query)
 
+    def match_keypoints(
+        self, request: messages.MatchKeypointsRequest
+    ) -> list[list[messages.KeypointMatch]]:
+        """For each query, the strongest matches of all shards."""
+        check_filter(request.where)
+        replies = ask_all(self.shards, lambda stub: stub.MatchKeypoints, request)
+        self._check_against_metadata(request.collection, request.where, replies)
+        by_query = zip(*(reply.matches for reply in replies), strict=True)
+        merged = ([match for shard in shards for match in shard.matches] for shards in by_query)
+        return [sorted(each, key=lambda m: (-m.strength, m.id))[: request.depth] for each in merged]
+
     def select(self, request: messages.SelectRequest) -> messages.SelectResponse:
         """The answer of all shards as one."""
         check_filter(request.where)
@@ -87,7 +98,9 @@ class Retrievers:
         self,
         collection: CollectionRecord,
         where: Sequence[Condition],
-        replies: Sequence[messages.SearchResponse | messages.SelectResponse],
+        replies: Sequence[
+            messages.SearchResponse | messages.SelectResponse | messages.MatchKeypointsResponse
+        ],
     ) -> None:
         """Only the shards know what each key holds, so this waits for their replies."""
         held = {

@@ -7,6 +7,7 @@ from lookalike.v1 import (
     folders_pb2,
     images_pb2,
     keys_pb2,
+    reverse_pb2,
     search_pb2,
 )
 from lookalike.v1.archive_pb2_grpc import add_ArchiveServiceServicer_to_server as add_archives
@@ -17,6 +18,7 @@ from lookalike.v1.concepts_pb2_grpc import add_ConceptServiceServicer_to_server 
 from lookalike.v1.folders_pb2_grpc import add_FolderServiceServicer_to_server as add_folders
 from lookalike.v1.images_pb2_grpc import add_ImageServiceServicer_to_server as add_images
 from lookalike.v1.keys_pb2_grpc import add_KeyServiceServicer_to_server as add_keys
+from lookalike.v1.reverse_pb2_grpc import add_ReverseSearchServiceServicer_to_server as add_reverse
 from lookalike.v1.search_pb2_grpc import add_SearchServiceServicer_to_server as add_search
 from lookalike_services.orchestrator.api.archive import Archives
 from lookalike_services.orchestrator.api.collections import Collections
@@ -24,6 +26,7 @@ from lookalike_services.orchestrator.api.concepts import Concepts
 from lookalike_services.orchestrator.api.folders import Folders
 from lookalike_services.orchestrator.api.images import Images
 from lookalike_services.orchestrator.api.keys import ApiKeys
+from lookalike_services.orchestrator.api.reverse import ReverseSearch
 from lookalike_services.orchestrator.api.search import Search
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.runtime.server import Endpoint, repeat
@@ -49,6 +52,7 @@ def endpoints(settings: Settings) -> list[Endpoint]:
         Endpoint(ApiKeys(backend), add_keys, keys_pb2.DESCRIPTOR, backend.store.api_keys.access),
         Endpoint(Folders(backend.store), add_folders, folders_pb2.DESCRIPTOR),
         Endpoint(Search(backend), add_search, search_pb2.DESCRIPTOR),
+        Endpoint(ReverseSearch(backend), add_reverse, reverse_pb2.DESCRIPTOR),
         Endpoint(Concepts(backend), add_concepts, concepts_pb2.DESCRIPTOR),
         Endpoint(Archives(backend), add_archives, archive_pb2.DESCRIPTOR),
     ]

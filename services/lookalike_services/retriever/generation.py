@@ -1,14 +1,18 @@
-"""A generation: the calibration and the GHSOM of each feature, which all shards share."""
+"""A generation: the calibration and the GHSOM of each feature, and the vocabulary of keypoints.
+
+All shards share it.
+"""
 
 import io
 from collections.abc import Mapping
 from dataclasses import asdict, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lookalike_services.core.arrays import Floats
 from lookalike_services.core.features import Feature
+from lookalike_services.core.keypoints import CODE_BITS
 from lookalike_services.retriever.ghsom import Ghsom, train
 from lookalike_services.vote.calibration import Calibration
 
@@ -23,7 +27,7 @@ def train_model(feature: Feature, sample: Floats, population: int) -> Model:
     return Model(calibration, train(calibration.apply(sample), population))
 
 
-def save_models(models: Mapping[Feature, Model]) -> bytes:
+def save_models(models: Mapping[Feature, Model], vocabularies: Mapping[str, Ghsom]) -> bytes:
     """An .npz file with the arrays FEATURE/calibration/NAME and FEATURE/ghsom/NAME."""
     arrays = {
         f"{_label(feature)}/{part}/{name}": array
@@ -31,6 +35,8 @@ def save_models(models: Mapping[Feature, Model]) -> bytes:
         for part, value in model._asdict().items()
         for name, array in asdict(value).items()
     }
+    for field, ghsom in vocabularies.items():
+        arrays |= {f"{field}/ghsom/{name}": array for name, array in asdict(ghsom).items()}
     np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
     return file.getvalue()
 
@@ -47,8 +53,19 @@ def load_model(saved: bytes, feature: Feature) -> Model:
         Calibration(
             **{f.name: arrays[f"{label}/calibration/{f.name}"] for f in fields(Calibration)}
         ),
-        Ghsom(**{f.name: arrays[f"{label}/ghsom/{f.name}"] for f in fields(Ghsom)}),
+        _ghsom(arrays, label),
     )
+
+
+def load_vocabulary(saved: bytes, field: str) -> Ghsom:
+    """Until it is trained it has one word, so that every keypoint is compared."""
+    arrays = np.load(io.BytesIO(saved)) if saved else {}
+    is_trained = f"{field}/ghsom/weights" in arrays
+    return _ghsom(arrays, field) if is_trained else Ghsom.single_leaf(CODE_BITS)
+
+
+def _ghsom(arrays: Mapping[str, Any], label: str) -> Ghsom:
+    return Ghsom(**{f.name: arrays[f"{label}/ghsom/{f.name}"] for f in fields(Ghsom)})
 
 
 def _label(feature: Feature) -> str:

@@ -39,6 +39,26 @@ class Retriever(service.RetrieverServiceServicer):
         with self._shards.current(request.collection, generation) as shard:
             return search(shard, request)
 
+    def MatchKeypoints(
+        self, request: messages.MatchKeypointsRequest, context: grpc.ServicerContext
+    ) -> messages.MatchKeypointsResponse:
+        self._share.check(context)
+        with self._shards.current(request.collection) as shard:
+            reply = messages.MatchKeypointsResponse(
+                image_count=len(shard), kinds=kinds_under(shard, keys_named(request.where))
+            )
+            selected = shard.select(request.where)
+            for query in request.queries:
+                matches = reply.matches.add().matches
+                for row, strength, inliers, affine in shard.match(query, selected, request.depth):
+                    matches.add(
+                        id=shard.rows.ids[row],
+                        strength=strength,
+                        inliers=inliers,
+                        affine=affine.ravel().tolist(),
+                    )
+            return reply
+
     def Select(
         self, request: messages.SelectRequest, context: grpc.ServicerContext
     ) -> messages.SelectResponse:

@@ -9,23 +9,35 @@ from sortedcontainers import SortedList
 
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike_services.core.arrays import Mask, Rows
-from lookalike_services.core.features import Feature
+from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.features import features_of, keypoints_field
+from lookalike_services.core.keypoints import unpack_keypoints
 from lookalike_services.core.metadata import metadata_of
 from lookalike_services.core.rows import RowNumbers, grown
+from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.retriever.classifier import Classifier
+from lookalike_services.retriever.generation import load_vocabulary
+from lookalike_services.retriever.keypoints.index import Candidate, KeypointIndex, warm_up
 from lookalike_services.retriever.metadata_table import MetadataTable
 from lookalike_services.store.images import Entry
 
 
 class Shard:
-    def __init__(self, features: Iterable[Feature], generation: int, models: bytes) -> None:
+    def __init__(self, collection: CollectionRecord, generation: int, models: bytes) -> None:
         self.generation = generation
         self.rows = RowNumbers()
         self.metadata = MetadataTable()
+        features = features_of(collection).values()
         self.classifiers = {feature.name: Classifier(feature, models) for feature in features}
         self.fields = [
             each.feature.field for each in self.classifiers.values() if each.feature.field
         ]
+        self._keypoints: KeypointIndex | None = None
+        self._keypoints_field = keypoints_field(collection) or ""
+        if self._keypoints_field:
+            warm_up()
+            self._keypoints = KeypointIndex(load_vocabulary(models, self._keypoints_field))
+            self.fields.append(self._keypoints_field)
         self._sorted_ids: SortedList[str] = SortedList()
         self._hashes = np.zeros(0, np.uint64)
         self._preview_sizes = np.zeros(0, np.uint16)
@@ -44,6 +56,8 @@ class Shard:
             self.metadata.set(row, metadata_of(entry.id, entry.record))
         for classifier in self.classifiers.values():
             classifier.put(rows, [entry.vector(classifier.feature) for entry in entries])
+        if self._keypoints:
+            self._keypoints.put(rows, [e.content.get(self._keypoints_field, b"") for e in entries])
 
     def drop(self, ids: list[str]) -> None:
         for image_id in ids:
@@ -54,6 +68,15 @@ class Shard:
             self.metadata.set(row, {})
         for classifier in self.classifiers.values():
             classifier.remove(rows)
+        if self._keypoints:
+            self._keypoints.remove(rows)
+
+    def match(self, keypoints: bytes, selected: Mask, count: int) -> list[Candidate]:
+        """The selected images whose keypoints lie most as these do. Ties break by id."""
+        if not self._keypoints:
+            raise ServiceError(Reason.FEATURE_MISSING, "the keypoints have just been removed")
+        found = self._keypoints.search(unpack_keypoints(keypoints), selected)
+        return heapq.nsmallest(count, found, lambda each: (-each.strength, self.rows.ids[each.row]))
 
     def missing(self, classifier: str) -> int:
         """How many images lack its vector."""

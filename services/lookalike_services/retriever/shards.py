@@ -71,7 +71,7 @@ class Shards:
 
     def _empty_shard(self, collection: CollectionRecord) -> Shard:
         stamp, models = self._store.generations.load(collection)
-        return Shard(features_of(collection).values(), stamp.number, models)
+        return Shard(collection, stamp.number, models)
 
 
 def _check_still_held(asked: CollectionRecord, held: CollectionRecord) -> None:

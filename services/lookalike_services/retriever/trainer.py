@@ -9,10 +9,11 @@ from collections.abc import Callable
 
 from prometheus_client import Counter
 
-from lookalike_services.core.features import features_of, unpack, vector_fields
+from lookalike_services.core.features import features_of, keypoints_field, unpack, vector_fields
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.retriever.generation import save_models, train_model
-from lookalike_services.retriever.ghsom import sample_size
+from lookalike_services.retriever.ghsom import Ghsom, sample_size
+from lookalike_services.retriever.keypoints.vocabulary import VOCABULARY_IMAGES, train_vocabulary
 from lookalike_services.runtime.logs import log
 from lookalike_services.store import Store
 from lookalike_services.store.generations import Stamp
@@ -107,10 +108,19 @@ class Trainer:
             for feature, vectors in samples.items()
             if len(vectors) >= FEWEST_IMAGES
         }
-        self._store.generations.publish(collection, lease, stamp, save_models(models))
+        saved = save_models(models, self._vocabularies(collection))
+        self._store.generations.publish(collection, lease, stamp, saved)
         TRAININGS.inc()
         seconds = time.perf_counter() - started
         log.info("trained", collection=collection.name, seconds=seconds, **stamp._asdict())
+
+    def _vocabularies(self, collection: CollectionRecord) -> dict[str, Ghsom]:
+        """By field: one if the collection has keypoints."""
+        if not (field := keypoints_field(collection)):
+            return {}
+        ids = self._store.images.sample(collection, VOCABULARY_IMAGES)
+        entries = self._store.images.entries(collection, ids, [field])
+        return {field: train_vocabulary([entry.content.get(field, b"") for entry in entries])}
 
     def _writes(self, collection: CollectionRecord) -> int:
         return LogReader(self._store.database, collection, range(collection.partitions)).writes

@@ -31,7 +31,8 @@ class Failure(_message.Message):
       ALREADY_EXISTS       COLLECTION_EXISTS, ID_TAKEN
       FAILED_PRECONDITION  COLLECTION_EMPTY, CLASSIFIER_NOT_READY,
                            MODEL_UNAVAILABLE, MODEL_CHANGED, MAP_RETRAINED,
-                           NEWER_FORMAT, STORAGE_FULL, NO_PREVIEW
+                           NEWER_FORMAT, STORAGE_FULL, NO_PREVIEW,
+                           FEATURE_MISSING
       RESOURCE_EXHAUSTED   OVERLOADED: wait, then send it again
       UNAVAILABLE          SERVICE_UNAVAILABLE, STORAGE_UNAVAILABLE: send it again
       DEADLINE_EXCEEDED    TOO_SLOW

@@ -27,7 +27,7 @@ from lookalike.v1 import metadata_pb2 as lookalike_dot_v1_dot_metadata__pb2
 from lookalike.v1 import search_pb2 as lookalike_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n.lookalike_services/internal/v1/retriever.proto\x12\x1elookalike_services.internal.v1\x1a,lookalike_services/internal/v1/records.proto\x1a\x1blookalike/v1/metadata.proto\x1a\x19lookalike/v1/search.proto\"\x16\n\x05Kinds\x12\r\n\x05names\x18\x01 \x03(\t\"d\n\x05Voter\x12\x0f\n\x07\x66\x65\x61ture\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\x12\r\n\x05leads\x18\x03 \x01(\x08\x12\x0c\n\x04like\x18\x04 \x01(\x0c\x12\x0e\n\x06unlike\x18\x05 \x01(\x0c\x12\r\n\x05words\x18\x06 \x01(\x0c\"\x97\x02\n\x05Query\x12\x35\n\x06voters\x18\x01 \x03(\x0b\x32%.lookalike_services.internal.v1.Voter\x12\"\n\x04vote\x18\x02 \x01(\x0e\x32\x14.lookalike.v1.Voting\x12&\n\x05where\x18\x03 \x03(\x0b\x32\x17.lookalike.v1.Condition\x12\x16\n\tonly_keys\x18\x04 \x01(\x0cH\x00\x88\x01\x01\x12\x13\n\x0b\x65xclude_ids\x18\x05 \x03(\t\x12\x11\n\tcopies_of\x18\x06 \x03(\x0c\x12\x10\n\x08group_by\x18\x07 \x01(\t\x12+\n\x0e\x65xclude_groups\x18\x08 \x03(\x0b\x32\x13.lookalike.v1.ValueB\x0c\n\n_only_keys\"\xc4\x01\n\rSearchRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x17\n\ngeneration\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x36\n\x07queries\x18\x03 \x03(\x0b\x32%.lookalike_services.internal.v1.Query\x12\r\n\x05\x64\x65pth\x18\x04 \x01(\x05\x42\r\n\x0b_generation\"\x98\x02\n\x0eSearchResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12\x13\n\x0bimage_count\x18\x02 \x01(\x03\x12H\n\x05kinds\x18\x03 \x03(\x0b\x32\x39.lookalike_services.internal.v1.SearchResponse.KindsEntry\x12>\n\ncandidates\x18\x04 \x03(\x0b\x32*.lookalike_services.internal.v1.Candidates\x1aS\n\nKindsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x34\n\x05value\x18\x02 \x01(\x0b\x32%.lookalike_services.internal.v1.Kinds:\x02\x38\x01\"q\n\nCandidates\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0e\n\x06\x63opies\x18\x02 \x01(\x0c\x12\x0e\n\x06groups\x18\x03 \x03(\t\x12\x36\n\x06scores\x18\x04 \x03(\x0b\x32&.lookalike_services.internal.v1.Scores\"V\n\x06Scores\x12\r\n\x05\x64\x65pth\x18\x01 \x01(\x05\x12\x0e\n\x06\x65rrors\x18\x02 \x01(\x0c\x12\x0e\n\x06layers\x18\x03 \x01(\x0c\x12\r\n\x05\x63odes\x18\x04 \x01(\x0c\x12\x0e\n\x06scales\x18\x05 \x01(\x0c\"<\n\x04Leaf\x12\x12\n\nclassifier\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x03\x12\x0c\n\x04unit\x18\x03 \x01(\x05\"\xe2\x01\n\rSelectRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12&\n\x05where\x18\x02 \x03(\x0b\x32\x17.lookalike.v1.Condition\x12\x32\n\x04leaf\x18\x03 \x01(\x0b\x32$.lookalike_services.internal.v1.Leaf\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\x12\r\n\x05limit\x18\x05 \x01(\x05\x12\x11\n\twith_keys\x18\x06 \x01(\x08\"\x82\x02\n\x0eSelectResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\x12H\n\x05kinds\x18\x04 \x03(\x0b\x32\x39.lookalike_services.internal.v1.SelectResponse.KindsEntry\x12\x12\n\nincomplete\x18\x05 \x03(\t\x12\x13\n\x0bimage_count\x18\x06 \x01(\x03\x1aS\n\nKindsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x34\n\x05value\x18\x02 \x01(\x0b\x32%.lookalike_services.internal.v1.Kinds:\x02\x38\x01\"\xa3\x01\n\x12\x44\x65scribeMapRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x17\n\ngeneration\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nclassifier\x18\x03 \x01(\t\x12\x0b\n\x03map\x18\x04 \x01(\x05\x42\r\n\x0b_generation\"g\n\x13\x44\x65scribeMapResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12)\n\x03map\x18\x02 \x01(\x0b\x32\x1c.lookalike.v1.GetMapResponse\x12\x11\n\tdistances\x18\x03 \x03(\x02\"e\n\x0eInspectRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\r\n\x05train\x18\x02 \x01(\x08\"\xc6\x03\n\x0fInspectResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12M\n\x07missing\x18\x02 \x03(\x0b\x32<.lookalike_services.internal.v1.InspectResponse.MissingEntry\x12K\n\x06\x64\x65pths\x18\x03 \x03(\x0b\x32;.lookalike_services.internal.v1.InspectResponse.DepthsEntry\x12\x15\n\rmetadata_keys\x18\x04 \x03(\t\x12X\n\rpreview_sizes\x18\x05 \x03(\x0b\x32\x41.lookalike_services.internal.v1.InspectResponse.PreviewSizesEntry\x1a.\n\x0cMissingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x1a-\n\x0b\x44\x65pthsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x1a\x33\n\x11PreviewSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x32\xc8\x03\n\x10RetrieverService\x12g\n\x06Search\x12-.lookalike_services.internal.v1.SearchRequest\x1a..lookalike_services.internal.v1.SearchResponse\x12g\n\x06Select\x12-.lookalike_services.internal.v1.SelectRequest\x1a..lookalike_services.internal.v1.SelectResponse\x12v\n\x0b\x44\x65scribeMap\x12\x32.lookalike_services.internal.v1.DescribeMapRequest\x1a\x33.lookalike_services.internal.v1.DescribeMapResponse\x12j\n\x07Inspect\x12..lookalike_services.internal.v1.InspectRequest\x1a/.lookalike_services.internal.v1.InspectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n.lookalike_services/internal/v1/retriever.proto\x12\x1elookalike_services.internal.v1\x1a,lookalike_services/internal/v1/records.proto\x1a\x1blookalike/v1/metadata.proto\x1a\x19lookalike/v1/search.proto\"\x16\n\x05Kinds\x12\r\n\x05names\x18\x01 \x03(\t\"d\n\x05Voter\x12\x0f\n\x07\x66\x65\x61ture\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\x12\r\n\x05leads\x18\x03 \x01(\x08\x12\x0c\n\x04like\x18\x04 \x01(\x0c\x12\x0e\n\x06unlike\x18\x05 \x01(\x0c\x12\r\n\x05words\x18\x06 \x01(\x0c\"\x97\x02\n\x05Query\x12\x35\n\x06voters\x18\x01 \x03(\x0b\x32%.lookalike_services.internal.v1.Voter\x12\"\n\x04vote\x18\x02 \x01(\x0e\x32\x14.lookalike.v1.Voting\x12&\n\x05where\x18\x03 \x03(\x0b\x32\x17.lookalike.v1.Condition\x12\x16\n\tonly_keys\x18\x04 \x01(\x0cH\x00\x88\x01\x01\x12\x13\n\x0b\x65xclude_ids\x18\x05 \x03(\t\x12\x11\n\tcopies_of\x18\x06 \x03(\x0c\x12\x10\n\x08group_by\x18\x07 \x01(\t\x12+\n\x0e\x65xclude_groups\x18\x08 \x03(\x0b\x32\x13.lookalike.v1.ValueB\x0c\n\n_only_keys\"\xc4\x01\n\rSearchRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x17\n\ngeneration\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x36\n\x07queries\x18\x03 \x03(\x0b\x32%.lookalike_services.internal.v1.Query\x12\r\n\x05\x64\x65pth\x18\x04 \x01(\x05\x42\r\n\x0b_generation\"\x98\x02\n\x0eSearchResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12\x13\n\x0bimage_count\x18\x02 \x01(\x03\x12H\n\x05kinds\x18\x03 \x03(\x0b\x32\x39.lookalike_services.internal.v1.SearchResponse.KindsEntry\x12>\n\ncandidates\x18\x04 \x03(\x0b\x32*.lookalike_services.internal.v1.Candidates\x1aS\n\nKindsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x34\n\x05value\x18\x02 \x01(\x0b\x32%.lookalike_services.internal.v1.Kinds:\x02\x38\x01\"q\n\nCandidates\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0e\n\x06\x63opies\x18\x02 \x01(\x0c\x12\x0e\n\x06groups\x18\x03 \x03(\t\x12\x36\n\x06scores\x18\x04 \x03(\x0b\x32&.lookalike_services.internal.v1.Scores\"V\n\x06Scores\x12\r\n\x05\x64\x65pth\x18\x01 \x01(\x05\x12\x0e\n\x06\x65rrors\x18\x02 \x01(\x0c\x12\x0e\n\x06layers\x18\x03 \x01(\x0c\x12\r\n\x05\x63odes\x18\x04 \x01(\x0c\x12\x0e\n\x06scales\x18\x05 \x01(\x0c\"\xa5\x01\n\x15MatchKeypointsRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x0f\n\x07queries\x18\x02 \x03(\x0c\x12&\n\x05where\x18\x03 \x03(\x0b\x32\x17.lookalike.v1.Condition\x12\r\n\x05\x64\x65pth\x18\x04 \x01(\x05\"\xf0\x02\n\x16MatchKeypointsResponse\x12O\n\x07matches\x18\x01 \x03(\x0b\x32>.lookalike_services.internal.v1.MatchKeypointsResponse.Matches\x12\x13\n\x0bimage_count\x18\x02 \x01(\x03\x12P\n\x05kinds\x18\x03 \x03(\x0b\x32\x41.lookalike_services.internal.v1.MatchKeypointsResponse.KindsEntry\x1aI\n\x07Matches\x12>\n\x07matches\x18\x01 \x03(\x0b\x32-.lookalike_services.internal.v1.KeypointMatch\x1aS\n\nKindsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x34\n\x05value\x18\x02 \x01(\x0b\x32%.lookalike_services.internal.v1.Kinds:\x02\x38\x01\"N\n\rKeypointMatch\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08strength\x18\x02 \x01(\x02\x12\x0f\n\x07inliers\x18\x03 \x01(\x05\x12\x0e\n\x06\x61\x66\x66ine\x18\x04 \x03(\x02\"<\n\x04Leaf\x12\x12\n\nclassifier\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\x03\x12\x0c\n\x04unit\x18\x03 \x01(\x05\"\xe2\x01\n\rSelectRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12&\n\x05where\x18\x02 \x03(\x0b\x32\x17.lookalike.v1.Condition\x12\x32\n\x04leaf\x18\x03 \x01(\x0b\x32$.lookalike_services.internal.v1.Leaf\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\x12\r\n\x05limit\x18\x05 \x01(\x05\x12\x11\n\twith_keys\x18\x06 \x01(\x08\"\x82\x02\n\x0eSelectResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0c\n\x04keys\x18\x03 \x01(\x0c\x12H\n\x05kinds\x18\x04 \x03(\x0b\x32\x39.lookalike_services.internal.v1.SelectResponse.KindsEntry\x12\x12\n\nincomplete\x18\x05 \x03(\t\x12\x13\n\x0bimage_count\x18\x06 \x01(\x03\x1aS\n\nKindsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x34\n\x05value\x18\x02 \x01(\x0b\x32%.lookalike_services.internal.v1.Kinds:\x02\x38\x01\"\xa3\x01\n\x12\x44\x65scribeMapRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\x17\n\ngeneration\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nclassifier\x18\x03 \x01(\t\x12\x0b\n\x03map\x18\x04 \x01(\x05\x42\r\n\x0b_generation\"g\n\x13\x44\x65scribeMapResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12)\n\x03map\x18\x02 \x01(\x0b\x32\x1c.lookalike.v1.GetMapResponse\x12\x11\n\tdistances\x18\x03 \x03(\x02\"e\n\x0eInspectRequest\x12\x44\n\ncollection\x18\x01 \x01(\x0b\x32\x30.lookalike_services.internal.v1.CollectionRecord\x12\r\n\x05train\x18\x02 \x01(\x08\"\xc6\x03\n\x0fInspectResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x03\x12M\n\x07missing\x18\x02 \x03(\x0b\x32<.lookalike_services.internal.v1.InspectResponse.MissingEntry\x12K\n\x06\x64\x65pths\x18\x03 \x03(\x0b\x32;.lookalike_services.internal.v1.InspectResponse.DepthsEntry\x12\x15\n\rmetadata_keys\x18\x04 \x03(\t\x12X\n\rpreview_sizes\x18\x05 \x03(\x0b\x32\x41.lookalike_services.internal.v1.InspectResponse.PreviewSizesEntry\x1a.\n\x0cMissingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x1a-\n\x0b\x44\x65pthsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x1a\x33\n\x11PreviewSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x32\xc9\x04\n\x10RetrieverService\x12g\n\x06Search\x12-.lookalike_services.internal.v1.SearchRequest\x1a..lookalike_services.internal.v1.SearchResponse\x12\x7f\n\x0eMatchKeypoints\x12\x35.lookalike_services.internal.v1.MatchKeypointsRequest\x1a\x36.lookalike_services.internal.v1.MatchKeypointsResponse\x12g\n\x06Select\x12-.lookalike_services.internal.v1.SelectRequest\x1a..lookalike_services.internal.v1.SelectResponse\x12v\n\x0b\x44\x65scribeMap\x12\x32.lookalike_services.internal.v1.DescribeMapRequest\x1a\x33.lookalike_services.internal.v1.DescribeMapResponse\x12j\n\x07Inspect\x12..lookalike_services.internal.v1.InspectRequest\x1a/.lookalike_services.internal.v1.InspectResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,6 +36,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SEARCHRESPONSE_KINDSENTRY']._loaded_options = None
   _globals['_SEARCHRESPONSE_KINDSENTRY']._serialized_options = b'8\001'
+  _globals['_MATCHKEYPOINTSRESPONSE_KINDSENTRY']._loaded_options = None
+  _globals['_MATCHKEYPOINTSRESPONSE_KINDSENTRY']._serialized_options = b'8\001'
   _globals['_SELECTRESPONSE_KINDSENTRY']._loaded_options = None
   _globals['_SELECTRESPONSE_KINDSENTRY']._serialized_options = b'8\001'
   _globals['_INSPECTRESPONSE_MISSINGENTRY']._loaded_options = None
@@ -60,28 +62,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CANDIDATES']._serialized_end=1187
   _globals['_SCORES']._serialized_start=1189
   _globals['_SCORES']._serialized_end=1275
-  _globals['_LEAF']._serialized_start=1277
-  _globals['_LEAF']._serialized_end=1337
-  _globals['_SELECTREQUEST']._serialized_start=1340
-  _globals['_SELECTREQUEST']._serialized_end=1566
-  _globals['_SELECTRESPONSE']._serialized_start=1569
-  _globals['_SELECTRESPONSE']._serialized_end=1827
+  _globals['_MATCHKEYPOINTSREQUEST']._serialized_start=1278
+  _globals['_MATCHKEYPOINTSREQUEST']._serialized_end=1443
+  _globals['_MATCHKEYPOINTSRESPONSE']._serialized_start=1446
+  _globals['_MATCHKEYPOINTSRESPONSE']._serialized_end=1814
+  _globals['_MATCHKEYPOINTSRESPONSE_MATCHES']._serialized_start=1656
+  _globals['_MATCHKEYPOINTSRESPONSE_MATCHES']._serialized_end=1729
+  _globals['_MATCHKEYPOINTSRESPONSE_KINDSENTRY']._serialized_start=989
+  _globals['_MATCHKEYPOINTSRESPONSE_KINDSENTRY']._serialized_end=1072
+  _globals['_KEYPOINTMATCH']._serialized_start=1816
+  _globals['_KEYPOINTMATCH']._serialized_end=1894
+  _globals['_LEAF']._serialized_start=1896
+  _globals['_LEAF']._serialized_end=1956
+  _globals['_SELECTREQUEST']._serialized_start=1959
+  _globals['_SELECTREQUEST']._serialized_end=2185
+  _globals['_SELECTRESPONSE']._serialized_start=2188
+  _globals['_SELECTRESPONSE']._serialized_end=2446
   _globals['_SELECTRESPONSE_KINDSENTRY']._serialized_start=989
   _globals['_SELECTRESPONSE_KINDSENTRY']._serialized_end=1072
-  _globals['_DESCRIBEMAPREQUEST']._serialized_start=1830
-  _globals['_DESCRIBEMAPREQUEST']._serialized_end=1993
-  _globals['_DESCRIBEMAPRESPONSE']._serialized_start=1995
-  _globals['_DESCRIBEMAPRESPONSE']._serialized_end=2098
-  _globals['_INSPECTREQUEST']._serialized_start=2100
-  _globals['_INSPECTREQUEST']._serialized_end=2201
-  _globals['_INSPECTRESPONSE']._serialized_start=2204
-  _globals['_INSPECTRESPONSE']._serialized_end=2658
-  _globals['_INSPECTRESPONSE_MISSINGENTRY']._serialized_start=2512
-  _globals['_INSPECTRESPONSE_MISSINGENTRY']._serialized_end=2558
-  _globals['_INSPECTRESPONSE_DEPTHSENTRY']._serialized_start=2560
-  _globals['_INSPECTRESPONSE_DEPTHSENTRY']._serialized_end=2605
-  _globals['_INSPECTRESPONSE_PREVIEWSIZESENTRY']._serialized_start=2607
-  _globals['_INSPECTRESPONSE_PREVIEWSIZESENTRY']._serialized_end=2658
-  _globals['_RETRIEVERSERVICE']._serialized_start=2661
-  _globals['_RETRIEVERSERVICE']._serialized_end=3117
+  _globals['_DESCRIBEMAPREQUEST']._serialized_start=2449
+  _globals['_DESCRIBEMAPREQUEST']._serialized_end=2612
+  _globals['_DESCRIBEMAPRESPONSE']._serialized_start=2614
+  _globals['_DESCRIBEMAPRESPONSE']._serialized_end=2717
+  _globals['_INSPECTREQUEST']._serialized_start=2719
+  _globals['_INSPECTREQUEST']._serialized_end=2820
+  _globals['_INSPECTRESPONSE']._serialized_start=2823
+  _globals['_INSPECTRESPONSE']._serialized_end=3277
+  _globals['_INSPECTRESPONSE_MISSINGENTRY']._serialized_start=3131
+  _globals['_INSPECTRESPONSE_MISSINGENTRY']._serialized_end=3177
+  _globals['_INSPECTRESPONSE_DEPTHSENTRY']._serialized_start=3179
+  _globals['_INSPECTRESPONSE_DEPTHSENTRY']._serialized_end=3224
+  _globals['_INSPECTRESPONSE_PREVIEWSIZESENTRY']._serialized_start=3226
+  _globals['_INSPECTRESPONSE_PREVIEWSIZESENTRY']._serialized_end=3277
+  _globals['_RETRIEVERSERVICE']._serialized_start=3280
+  _globals['_RETRIEVERSERVICE']._serialized_end=3865
 # @@protoc_insertion_point(module_scope)

@@ -301,6 +301,142 @@ class Scores(_message.Message):
 Global___Scores: _TypeAlias = Scores  # noqa: Y015
 
 @_typing.final
+class MatchKeypointsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    depth: _builtins.int
+    """How many matches to return for each."""
+    @_builtins.property
+    def collection(self) -> _records_pb2.CollectionRecord: ...
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Each a picture's keypoints, as they are stored."""
+
+    @_builtins.property
+    def where(self) -> _containers.RepeatedCompositeFieldContainer[_metadata_pb2.Condition]: ...
+    def __init__(
+        self,
+        *,
+        collection: _records_pb2.CollectionRecord | None = ...,
+        queries: _abc.Iterable[_builtins.bytes] | None = ...,
+        where: _abc.Iterable[_metadata_pb2.Condition] | None = ...,
+        depth: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "depth", b"depth", "queries", b"queries", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MatchKeypointsRequest: _TypeAlias = MatchKeypointsRequest  # noqa: Y015
+
+@_typing.final
+class MatchKeypointsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Matches(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        MATCHES_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___KeypointMatch]:
+            """The strongest first, and then by id."""
+
+        def __init__(
+            self,
+            *,
+            matches: _abc.Iterable[Global___KeypointMatch] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["matches", b"matches"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class KindsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Kinds: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: Global___Kinds | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MATCHES_FIELD_NUMBER: _builtins.int
+    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    image_count: _builtins.int
+    """All that the shard holds."""
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___MatchKeypointsResponse.Matches]:
+        """In the order of the queries."""
+
+    @_builtins.property
+    def kinds(self) -> _containers.MessageMap[_builtins.str, Global___Kinds]: ...
+    def __init__(
+        self,
+        *,
+        matches: _abc.Iterable[Global___MatchKeypointsResponse.Matches] | None = ...,
+        image_count: _builtins.int | None = ...,
+        kinds: _abc.Mapping[_builtins.str, Global___Kinds] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_count", b"image_count", "kinds", b"kinds", "matches", b"matches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MatchKeypointsResponse: _TypeAlias = MatchKeypointsResponse  # noqa: Y015
+
+@_typing.final
+class KeypointMatch(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    STRENGTH_FIELD_NUMBER: _builtins.int
+    INLIERS_FIELD_NUMBER: _builtins.int
+    AFFINE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    strength: _builtins.float
+    inliers: _builtins.int
+    @_builtins.property
+    def affine(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """2x3, by rows: from the query to the image, in units of their long sides."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        strength: _builtins.float | None = ...,
+        inliers: _builtins.int | None = ...,
+        affine: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["affine", b"affine", "id", b"id", "inliers", b"inliers", "strength", b"strength"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KeypointMatch: _TypeAlias = KeypointMatch  # noqa: Y015
+
+@_typing.final
 class Leaf(_message.Message):
     """A unit of one classifier's GHSOM."""
 

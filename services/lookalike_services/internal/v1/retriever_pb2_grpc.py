@@ -40,6 +40,11 @@ class RetrieverServiceStub(object):
                 request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.SerializeToString,
                 response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.MatchKeypoints = channel.unary_unary(
+                '/lookalike_services.internal.v1.RetrieverService/MatchKeypoints',
+                request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.MatchKeypointsRequest.SerializeToString,
+                response_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.MatchKeypointsResponse.FromString,
+                _registered_method=True)
         self.Select = channel.unary_unary(
                 '/lookalike_services.internal.v1.RetrieverService/Select',
                 request_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SelectRequest.SerializeToString,
@@ -63,6 +68,13 @@ class RetrieverServiceServicer(object):
 
     def Search(self, request, context):
         """Returns its best candidates for each query, with every voter's scores.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MatchKeypoints(self, request, context):
+        """Returns the images whose keypoints lie as each query's do.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -96,6 +108,11 @@ def add_RetrieverServiceServicer_to_server(servicer, server):
                     servicer.Search,
                     request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.FromString,
                     response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.SerializeToString,
+            ),
+            'MatchKeypoints': grpc.unary_unary_rpc_method_handler(
+                    servicer.MatchKeypoints,
+                    request_deserializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.MatchKeypointsRequest.FromString,
+                    response_serializer=lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.MatchKeypointsResponse.SerializeToString,
             ),
             'Select': grpc.unary_unary_rpc_method_handler(
                     servicer.Select,
@@ -141,6 +158,33 @@ class RetrieverService(object):
             '/lookalike_services.internal.v1.RetrieverService/Search',
             lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchRequest.SerializeToString,
             lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MatchKeypoints(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike_services.internal.v1.RetrieverService/MatchKeypoints',
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.MatchKeypointsRequest.SerializeToString,
+            lookalike__services_dot_internal_dot_v1_dot_retriever__pb2.MatchKeypointsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class RetrieverServiceStub:
     def __new__(cls, channel: _aio.Channel) -> RetrieverServiceAsyncStub: ...
     Search: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SearchRequest, _retriever_pb2.SearchResponse]
     """Returns its best candidates for each query, with every voter's scores."""
+    MatchKeypoints: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.MatchKeypointsRequest, _retriever_pb2.MatchKeypointsResponse]
+    """Returns the images whose keypoints lie as each query's do."""
     Select: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.SelectRequest, _retriever_pb2.SelectResponse]
     """Counts and lists the images that pass a filter."""
     DescribeMap: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.DescribeMapRequest, _retriever_pb2.DescribeMapResponse]
@@ -49,6 +51,8 @@ class RetrieverServiceAsyncStub(RetrieverServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SearchRequest, _retriever_pb2.SearchResponse]  # type: ignore[assignment]
     """Returns its best candidates for each query, with every voter's scores."""
+    MatchKeypoints: _aio.UnaryUnaryMultiCallable[_retriever_pb2.MatchKeypointsRequest, _retriever_pb2.MatchKeypointsResponse]  # type: ignore[assignment]
+    """Returns the images whose keypoints lie as each query's do."""
     Select: _aio.UnaryUnaryMultiCallable[_retriever_pb2.SelectRequest, _retriever_pb2.SelectResponse]  # type: ignore[assignment]
     """Counts and lists the images that pass a filter."""
     DescribeMap: _aio.UnaryUnaryMultiCallable[_retriever_pb2.DescribeMapRequest, _retriever_pb2.DescribeMapResponse]  # type: ignore[assignment]
@@ -66,6 +70,14 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.SearchResponse, _abc.Awaitable[_retriever_pb2.SearchResponse]]:
         """Returns its best candidates for each query, with every voter's scores."""
+
+    @_abc_1.abstractmethod
+    def MatchKeypoints(
+        self,
+        request: _retriever_pb2.MatchKeypointsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_retriever_pb2.MatchKeypointsResponse, _abc.Awaitable[_retriever_pb2.MatchKeypointsResponse]]:
+        """Returns the images whose keypoints lie as each query's do."""
 
     @_abc_1.abstractmethod
     def Select(

@@ -53,6 +53,18 @@ def find_leaves(tree: Tree, codes: Codes, scales: Floats) -> Numbers:
 
 
 @kernel()
+def likeliest_leaves(tree: Tree, codes: Codes, scale: float, count: int) -> Numbers:
+    """[vectors, count]: the first leaves that a search for each visits, and then NONE."""
+    leaves = np.empty((len(codes), count), np.int32)
+    expected = np.empty(len(tree.scales), np.float32)
+    for i in range(len(codes)):
+        frontier = _start()
+        for rank in range(count):
+            leaves[i, rank] = _next_leaf(tree, codes[i : i + 1], scale, expected, frontier)
+    return leaves
+
+
+@kernel()
 def find_nearest(
     tree: Tree, slots: Slots, query: Floats, count: int, allowed: Mask, effort: float
 ) -> Rows:
