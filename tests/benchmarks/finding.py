@@ -104,7 +104,7 @@ def main(size, profile):
             write = first_page(cache, model)
             memory = (psutil.Process().memory_info().rss - empty) / size / 1000
             rows.append((f"`{kind}`", model.facts.size, started, lesson, write, call, memory))
-    header = [f"{size:,} images, ms (CPU ms)", "Questions", "After a start", "After a lesson"]
+    header = [f"{size:,} images, ms (CPU ms)", "Questions", "Nothing kept", "After a lesson"]
     header += ["After a write", f"Whole call, {len(entries)} images", "Resident, KB an image"]
     print_table(header, rows)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 
 import grpc
 
@@ -28,6 +29,8 @@ from lookalike_services.store import Store
 from lookalike_services.store.concepts import unknown_concept
 from lookalike_services.store.follower import Followers
 
+FEWEST_TO_RANK_AHEAD, CONCEPTS_RANKED_AHEAD = 50_000, 8
+
 
 def endpoints(settings: Settings) -> list[Endpoint]:
     compile_elsewhere(warm_up)
@@ -40,9 +43,24 @@ def endpoints(settings: Settings) -> list[Endpoint]:
         caches.follow(is_wanted=lambda collection: bool(store.concepts.names(collection)))
 
     follow()
+    for follower in caches.all():
+        _rank_ahead(store, follower.view)
     repeat(follow, 0.5)
     servicer = Learner(store, caches, Share("learner", settings.shard, settings.shards))
     return [Endpoint(servicer, service.add_LearnerServiceServicer_to_server, messages.DESCRIPTOR)]
+
+
+def _rank_ahead(store: Store, cache: ImageCache) -> None:
+    """Before calls come, or the first `find` of each concept would take seconds."""
+    if len(cache) >= FEWEST_TO_RANK_AHEAD:
+        for _, record in islice(store.concepts.all(cache.collection), CONCEPTS_RANKED_AHEAD):
+            if not is_outdated(record, cache.collection):
+                Ranking(cache, _model_of(record))
+
+
+def _model_of(record: ConceptRecord) -> ConceptRecord:
+    facts = Concept(name=record.facts.name, rules=record.facts.rules)
+    return ConceptRecord(facts=facts, terms=record.terms, bias=record.bias)
 
 
 class Learner(service.LearnerServiceServicer):
@@ -66,9 +84,8 @@ class Learner(service.LearnerServiceServicer):
             record = saved or learn(concepts.find(collection, name))
         except SampleNeeded as needed:
             return messages.LearnResponse(needs=needed.request)
-        facts = Concept(name=name, rules=record.facts.rules)
         return messages.LearnResponse(
-            model=ConceptRecord(facts=facts, terms=record.terms, bias=record.bias),
+            model=_model_of(record),
             marked_ids=marked_ids(record.examples),
             concept=describe(record, collection) if request.describe else None,
         )

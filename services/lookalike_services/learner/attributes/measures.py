@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Floats, Mask, Pixels
+from lookalike_services.core.kernels import kernel
 from lookalike_services.learner.attributes.colours import BASIC, Basic
 
 SIDE = 32
 # The pixels whose centres lie at least a fifth of the way from each border.
 MIDDLE = np.zeros((SIDE, SIDE), np.bool_)
-_INNER = slice(round(SIDE / 5), SIDE - round(SIDE / 5))
+_MARGIN = round(SIDE / 5)
+_INNER = slice(_MARGIN, SIDE - _MARGIN)
 MIDDLE[_INNER, _INNER] = True
 
 EDGE_STEP = 40  # grey levels between neighbours
@@ -21,14 +24,34 @@ _PLACES = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE
 _ROWS, _COLUMNS = 2, 1  # the axis to sum along for a profile over each
 
 
-def middle(pixels: Pixels) -> Pixels:
-    return np.ascontiguousarray(pixels[..., _INNER, _INNER])
+@kernel()
+def middle(planes: Pixels) -> Pixels:
+    side = SIDE - 2 * _MARGIN
+    inner = np.empty((len(planes), 3, side, side), np.uint8)
+    for number, plane, row in np.ndindex(len(planes), 3, side):
+        line = planes[number, plane, row + _MARGIN]
+        for column in range(side):
+            inner[number, plane, row, column] = line[column + _MARGIN]
+    return inner
 
 
 def mean(values: NDArray[np.integer | np.bool_]) -> Floats:
     """Of each image. The sum is exact, so it does not depend on the other images."""
     flat = values.reshape(len(values), -1)
-    return np.asarray(flat.sum(axis=1, dtype=np.int32) / flat.shape[1], np.float32)
+    sums = _sums(flat.view(np.uint8) if flat.dtype == np.bool_ else flat)
+    return np.asarray(sums / flat.shape[1], np.float32)
+
+
+@kernel()
+def _sums(rows: NDArray[Any]) -> NDArray[np.int32]:
+    """NumPy's sum would first convert every value."""
+    sums = np.empty(len(rows), np.int32)
+    for number in range(len(rows)):
+        row, total = rows[number], np.int32(0)
+        for at in range(len(row)):
+            total = np.int32(total + np.int32(row[at]))
+        sums[number] = total
+    return sums
 
 
 def colour_similarity(planes: Pixels) -> Floats:

@@ -149,7 +149,7 @@ def warm_up() -> None:
     """Compiles every kernel, or loads it from Numba's cache."""
     summaries = np.random.default_rng(0).integers(0, 256, (8, 3, SIDE, SIDE), np.uint8)
     rows = np.arange(len(summaries))
-    TreeBuilder(Images(summaries), INVENTED).grow(rows, rows % 2 == 0, depth=0, tests_left=1)
+    TreeBuilder(Images(summaries), READABLE).grow(rows, rows % 2 == 0, depth=0, tests_left=1)
 
 
 def _weights(yes: Mask) -> Values:
