@@ -70,7 +70,7 @@ def test_duplicates_stand_side_by_side_with_paths_and_sizes(page, stack, photos,
     photos.index(tmp_path)
     press(page, "Pictures have changed: look again")
     large, small = (page.get_by_role("figure").nth(place) for place in range(2))
-    expect(large).to_contain_text("Largest600 \N{MULTIPLICATION SIGN} 400")
+    expect(large).to_contain_text("Keep: the most pixels600 \N{MULTIPLICATION SIGN} 400")
     expect(small).to_contain_text("Resized300 \N{MULTIPLICATION SIGN} 200")
     expect(page.locator(".path")).to_have_text([f"{tmp_path}/large.png", f"{tmp_path}/small.jpg"])
     assert large.bounding_box()["y"] == small.bounding_box()["y"]

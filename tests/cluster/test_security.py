@@ -10,6 +10,7 @@ from lookalike.v1 import (
     archive_pb2,
     collections_pb2,
     concepts_pb2,
+    duplicates_pb2,
     folders_pb2,
     images_pb2,
     search_pb2,
@@ -21,7 +22,15 @@ from tests.cluster.deployment import INTERNAL_KEY, KEY, READ_ONLY_KEY, SECOND_KE
 from tests.cluster.redis_nodes import PASSWORD
 from tests.stack import LOOKALIKE
 
-PUBLIC = (archive_pb2, collections_pb2, concepts_pb2, folders_pb2, images_pb2, search_pb2)
+PUBLIC = (
+    archive_pb2,
+    collections_pb2,
+    concepts_pb2,
+    duplicates_pb2,
+    folders_pb2,
+    images_pb2,
+    search_pb2,
+)
 READING_VERBS = ("Classify", "Count", "Export", "Find", "Get", "List", "Search", "Suggest")
 UNAUTHENTICATED, DENIED = grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED
 

@@ -27,7 +27,7 @@ def test_images_metadata_maps_and_concepts_are_whole(stored, prefix):
     assert photos.get("large").metadata["sku"] == "00123"
     assert photos.thumbnail("large").startswith(b"\xff\xd8")
     assert photos.search(id="large").hits[0].id == "small"
-    assert [group.ids for group in photos.duplicates()] == [["large", "small"]]
+    assert [pair.ids for pair in photos.duplicates().unconfirmed] == [["large", "small"]]
     assert [hit.id for hit in photos.find("told").hits] == ["orange"]
 
     evens = {str(n) for n in range(0, 40, 2)}

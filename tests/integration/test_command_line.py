@@ -81,6 +81,9 @@ def test_duplicates_lists_each_members_kind_and_size(run, photos, folder):
         ("largest", "192x128", ""),
         ("resized", "96x64", str(folder / "a/1.png")),
     ]
+    assert run("duplicates", "--removable", "--format", "paths").stdout == f"{folder}/a/1.png\n"
+    run("not-duplicates", "small.jpg", "a/1.png")
+    assert json.loads(run("duplicates", "--json").stdout) == {"groups": [], "unconfirmed": []}
 
 
 def test_a_collection_is_exported_deleted_and_imported(stack, run, photos, folder, tmp_path):

@@ -3,13 +3,14 @@
 from lookalike.client import Client
 from lookalike.collection import Collection
 from lookalike.concepts import FindResult, Match
+from lookalike.duplicates import Duplicate, DuplicateGroup, Duplicates, UnconfirmedPair
 from lookalike.errors import Failure, LookalikeError
 from lookalike.images import Image, NewImage, Update, WriteReport
 from lookalike.metadata.apply import MetadataReport
 from lookalike.metadata.table import MetadataFile
 from lookalike.mirror.run import IndexReport
 from lookalike.reverse import Region, ReverseHit, ReverseResult
-from lookalike.search import Duplicate, DuplicateGroup, Hit, SearchResult, Vote
+from lookalike.search import Hit, SearchResult, Vote
 from lookalike.set_aside import SetAside
 from lookalike.values import Not, Range, Under
 
@@ -18,6 +19,7 @@ __all__ = [
     "Collection",
     "Duplicate",
     "DuplicateGroup",
+    "Duplicates",
     "Failure",
     "FindResult",
     "Hit",
@@ -35,6 +37,7 @@ __all__ = [
     "ReverseResult",
     "SearchResult",
     "SetAside",
+    "UnconfirmedPair",
     "Under",
     "Update",
     "Vote",

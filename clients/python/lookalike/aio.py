@@ -60,6 +60,7 @@ class AsyncCollection:
     info = _awaited(Collection.info)
     load_metadata = _awaited(Collection.load_metadata)
     map = _awaited(Collection.map)
+    mark_not_duplicates = _awaited(Collection.mark_not_duplicates)
     move = _awaited(Collection.move)
     remove_feature = _awaited(Collection.remove_feature)
     restore = _awaited(Collection.restore)

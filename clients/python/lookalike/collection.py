@@ -8,6 +8,7 @@ import grpc
 
 from lookalike.archive import export_collection
 from lookalike.concepts import ConceptCalls
+from lookalike.duplicates import DuplicateCalls
 from lookalike.errors import LookalikeError
 from lookalike.files import FilePath, Progress, no_progress
 from lookalike.images import Image
@@ -36,7 +37,7 @@ _INTERRUPTIONS = {
 }
 
 
-class Collection(ConceptCalls, ReverseCalls, SearchCalls, SetAsideCalls):
+class Collection(ConceptCalls, DuplicateCalls, ReverseCalls, SearchCalls, SetAsideCalls):
     """Comes from `Client.collection` or `Client.create_collection`. Threads may share one."""
 
     def index(

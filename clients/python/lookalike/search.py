@@ -1,4 +1,4 @@
-"""Finding similar images and copies, and browsing the maps."""
+"""Finding similar images, and browsing the maps."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 
 from lookalike.connection import PAGE_ITEMS, Scope
 from lookalike.errors import LookalikeError
-from lookalike.files import ImageSource, is_same_file, read_file
+from lookalike.files import ImageSource, read_file
 from lookalike.images import Image, as_list
 from lookalike.v1 import search_pb2 as pb
 from lookalike.v1.search_pb2_grpc import SearchServiceStub
@@ -42,6 +42,7 @@ class Vote:
 class Hit(Image):
     score: float
     votes: list[Vote]
+    copies: int = 0  # other matches that it stands for
 
 
 @dataclass(frozen=True)
@@ -50,25 +51,6 @@ class SearchResult:
 
     hits: list[Hit]
     more: bool
-
-
-@dataclass(frozen=True)
-class Duplicate(Image):
-    """`kind` is "largest", or how it copies that: "exact", "reencoded" or "resized"."""
-
-    collection: str
-    kind: str
-
-
-@dataclass(frozen=True)
-class DuplicateGroup:
-    """Copies of one picture, the largest first."""
-
-    members: list[Duplicate]
-
-    @property
-    def ids(self) -> list[str]:
-        return [member.id for member in self.members]
 
 
 class SearchCalls(Scope):
@@ -86,13 +68,15 @@ class SearchCalls(Scope):
         where: Where | None = None,
         concept: str = "",
         group_by: str = "",
+        distinct: bool = False,
         limit: int = 10,
     ) -> SearchResult:
         """Ranks images by their likeness to an image file, a stored image, words or vectors.
 
         `like` and `unlike` take further examples: a str is an id, and bytes or a Path a file.
         `by` names classifiers or the groups colour, texture, shape and meaning, with optional
-        weights. Examples given by id are left out of the results.
+        weights. Examples given by id are left out of the results. `distinct` gives one hit for
+        each picture, with the count of its `copies`.
         """
         if vote not in _VOTINGS:
             raise LookalikeError("INVALID_REQUEST", f"vote is one of {', '.join(_VOTINGS)}")
@@ -109,6 +93,7 @@ class SearchCalls(Scope):
             where=to_conditions(where),
             concept=concept,
             group_by=group_by,
+            distinct=distinct,
             page_size=limit,
         )
         if limit <= PAGE_ITEMS:
@@ -120,26 +105,6 @@ class SearchCalls(Scope):
         replies = self.connection.stream(self._search.SearchMany, batch)
         parts = [result for reply in replies for result in reply.results]
         return SearchResult([_hit(hit) for part in parts for hit in part.hits], parts[-1].more)
-
-    def duplicates(
-        self, image: ImageSource | None = None, *, against: str | None = None
-    ) -> list[DuplicateGroup]:
-        """Groups of copies: within the collection, of one image, or shared with another one.
-
-        A file is no copy of itself, so one that is given by its path is left out.
-        """
-        if image is not None and against is not None:
-            raise LookalikeError("INVALID_REQUEST", "check an image or a collection, not both")
-        request = pb.FindDuplicatesRequest(collection=self.name, other_collection=against)
-        if image is not None:
-            request.data = read_file(image)
-        groups: list[DuplicateGroup] = []
-        for reply in self.connection.stream(self._search.FindDuplicates, request):
-            if not reply.continues:
-                groups.append(DuplicateGroup([]))
-            members = map(_duplicate, reply.members)
-            groups[-1].members.extend(m for m in members if not is_same_file(image, m.path))
-        return [group for group in groups if group.members]
 
     def map(
         self, classifier: str, number: int = 0, generation: int | None = None
@@ -187,9 +152,4 @@ def _example(example: Example) -> pb.Example:
 
 def _hit(hit: pb.Hit) -> Hit:
     votes = [Vote(v.classifier, v.error, v.layer, v.layers, v.weight, v.share) for v in hit.votes]
-    return Hit(**vars(Image.of(hit.image)), score=hit.score, votes=votes)
-
-
-def _duplicate(member: pb.Duplicate) -> Duplicate:
-    kind = pb.Duplicate.Kind.Name(member.kind).removeprefix("KIND_").lower()
-    return Duplicate(**vars(Image.of(member.image)), collection=member.collection, kind=kind)
+    return Hit(**vars(Image.of(hit.image)), score=hit.score, votes=votes, copies=hit.copies)

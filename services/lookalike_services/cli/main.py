@@ -8,6 +8,7 @@ from lookalike import LookalikeError
 from lookalike_services.cli import (
     collections,
     concepts,
+    duplicates,
     evaluate,
     features,
     index,
@@ -28,7 +29,14 @@ HINTS = {
     "WRONG_TYPE": """To compare digits as text, put them in double quotes: --where 'sku="123"'.""",
 }
 SECTIONS = {
-    "Find": [search.search, reverse.reverse, search.duplicates, evaluate.evaluate, concepts.group],
+    "Find": [
+        search.search,
+        reverse.reverse,
+        duplicates.duplicates,
+        duplicates.not_duplicates,
+        evaluate.evaluate,
+        concepts.group,
+    ],
     "Keep": [
         index.index,
         collections.export,
@@ -46,7 +54,7 @@ class Commands(click.Group):
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{each.name:11}", each.help or "") for each in commands])
+                formatter.write_dl([(f"{each.name:14}", each.help or "") for each in commands])
 
     def invoke(self, context: click.Context) -> None:
         try:

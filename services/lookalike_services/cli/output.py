@@ -84,7 +84,8 @@ def print_hits(hits: Sequence[Any], more: bool, format: Format, as_json: bool) -
     if as_json:
         print_json({"hits": records, "more": more})
         return
-    print_records(records, format, ["score", "id", "path"])
+    copies = ["copies"] if any(record.get("copies") for record in records) else []
+    print_records(records, format, ["score", *copies, "id", "path"])
     note_how_list_ends(hits, more)
 
 

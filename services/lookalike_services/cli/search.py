@@ -1,13 +1,12 @@
-"""`lookalike search` and `lookalike duplicates`."""
+"""`lookalike search`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
 import click
 
-from lookalike import Collection, DuplicateGroup, Hit
+from lookalike import Collection, Hit
 from lookalike.search import Voting
 from lookalike_services.cli.options import (
     PATH,
@@ -19,12 +18,8 @@ from lookalike_services.cli.options import (
 )
 from lookalike_services.cli.output import (
     Format,
-    counted,
-    note,
     note_how_list_ends,
     print_hits,
-    print_json,
-    print_records,
     print_table,
 )
 
@@ -54,7 +49,8 @@ from lookalike_services.cli.output import (
 )
 @where_option
 @click.option("--concept", metavar="NAME", help="Only matches of a concept.")
-@click.option("--group-by", metavar="KEY", help="One hit for each value of this metadata key.")
+@click.option("--group-by", metavar="KEY", help="One hit for each value of this key, or of sha256.")
+@click.option("--distinct", is_flag=True, help="One hit for each picture, counting its copies.")
 @click.option("--limit", "-n", default=10, help="At most 10,000.")
 @click.option("--votes", is_flag=True, help="Show each classifier's share of the vote.")
 @format_option
@@ -72,6 +68,7 @@ def search(
     where: Sequence[str],
     concept: str | None,
     group_by: str | None,
+    distinct: bool,
     limit: int,
     votes: bool,
     format: Format,
@@ -89,6 +86,7 @@ def search(
         where=parse_filters(where),
         concept=concept or "",
         group_by=group_by or "",
+        distinct=distinct,
         limit=limit,
     )
     if votes and result.hits and format is Format.table and not as_json:
@@ -96,35 +94,6 @@ def search(
         note_how_list_ends(result.hits, result.more)
     else:
         print_hits(result.hits, result.more, format, as_json)
-
-
-@click.command
-@click.argument("image", type=PATH, required=False, help="Find the copies of this file alone.")
-@click.option("--against", metavar="NAME", help="Find copies shared with this collection.")
-@format_option
-@json_option
-@pass_collection
-def duplicates(
-    photos: Collection, image: Path | None, against: str | None, format: Format, as_json: bool
-) -> None:
-    """Group exact, re-encoded and resized copies, the largest of each group first."""
-    groups = photos.duplicates(image, against=against)
-    if as_json:
-        print_json({"groups": [{"ids": group.ids, **asdict(group)} for group in groups]})
-        return
-    columns = [
-        "group",
-        "kind",
-        "pixels",
-        "size",
-        *(["collection"] if against else []),
-        "id",
-        "path",
-    ]
-    print_records(_members(groups), format, columns)
-    note(f"Found {counted(len(groups), 'group')} of copies." if groups else "Found no copies.")
-    if groups and format in (Format.paths, Format.paths0):
-        note("The list holds every member of each group, the largest too.")
 
 
 def _weights(options: Sequence[str]) -> dict[str, float]:
@@ -138,11 +107,3 @@ def _weights(options: Sequence[str]) -> dict[str, float]:
 def _print_votes(hits: list[Hit]) -> None:
     header = ["score", *(vote.classifier for vote in hits[0].votes), "id"]
     print_table(header, [[hit.score, *(vote.share for vote in hit.votes), hit.id] for hit in hits])
-
-
-def _members(groups: list[DuplicateGroup]) -> list[dict[str, object]]:
-    return [
-        {"group": number, "pixels": f"{member.width}x{member.height}", **asdict(member)}
-        for number, group in enumerate(groups, 1)
-        for member in group.members
-    ]

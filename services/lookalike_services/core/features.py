@@ -20,11 +20,12 @@ FACTS = "facts@1"  # a serialized `Facts`
 THUMBNAIL = "thumbnail@1"
 SUMMARY = "summary@1"
 FINGERPRINT = "fingerprint@1"
+DETAIL = "detail@1"  # a packed `Detail`, kept beside a preview
 PREVIEW = "preview"  # its version is its size
 QUERY_KEYPOINTS = "query keypoints@1"  # of a reverse search, and never stored
 # No feature can have one of these names.
 OTHER_CONTENT = {
-    each.partition("@")[0] for each in (FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, PREVIEW)
+    each.partition("@")[0] for each in (FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, DETAIL, PREVIEW)
 }
 
 DEFAULT_PREVIEW_SIZE = 1024
@@ -42,7 +43,7 @@ def preview_size_of(field: str) -> int:
 
 def is_blob(field: str) -> bool:
     """Whether it is too bulky for Redis's memory."""
-    return field == THUMBNAIL or bool(preview_size_of(field))
+    return field in (THUMBNAIL, DETAIL) or bool(preview_size_of(field))
 
 
 def field_of(spec: FeatureSpec) -> str:
@@ -141,7 +142,7 @@ def _feature(spec: FeatureSpec) -> Feature:
 
 def fields_of(collection: CollectionRecord, image: ImageRecord) -> list[str]:
     """All the content that one of the collection's images needs."""
-    preview = [preview_field(image.preview_size)] if image.preview_size else []
+    preview = [preview_field(image.preview_size), DETAIL] if image.preview_size else []
     features = map(field_of, extracted_specs(collection))
     return [FACTS, THUMBNAIL, SUMMARY, FINGERPRINT, *preview, *features]
 

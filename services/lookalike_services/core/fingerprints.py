@@ -1,7 +1,9 @@
 """What tells a copy from a similar picture: a stored header, and grids made from the summary."""
 
 import hashlib
+import struct
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +33,9 @@ FINGERPRINT = np.dtype(
         ("chroma", "u1", 2 * CHROMA_SIDE**2),  # Cr and Cb by turns, with grey at 128
     ]
 )
+BLOCK_SIDE = 4
+MOST_BLOCK_BYTES = 3 * 2**19
+DETAIL_HEAD = struct.Struct("<BI")
 _TO_YCRCB = np.array(
     [[0.299, 0.587, 0.114], [0.5, -0.4187, -0.0813], [-0.1687, -0.3313, 0.5]], np.float32
 )
@@ -51,6 +56,11 @@ def fingerprints_of(contents: Sequence[Mapping[str, bytes]]) -> Pixels:
     return np.hstack(parts)
 
 
+def header_of(fingerprint: Pixels) -> np.void:
+    header: np.void = fingerprint[: HEADER.itemsize].view(HEADER)[0]
+    return header
+
+
 def pixel_digest(content: Mapping[str, bytes]) -> bytes:
     """Equal for files that differ only in their tags.
 
@@ -62,3 +72,19 @@ def pixel_digest(content: Mapping[str, bytes]) -> bytes:
     if np.frombuffer(header, HEADER)["has_more_frames"].any():
         return b""
     return hashlib.sha256(header + content[SUMMARY] + content[THUMBNAIL]).digest()[:12]
+
+
+class Detail(NamedTuple):
+    """What confirming a copy needs to know of the original, and its preview cannot show."""
+
+    step: int  # how coarsely it was compressed, as a JPEG's step for low frequencies; 0 if lossless
+    print_height: int = 0  # of the smallest writing on a page, in pixels; 0 for other pictures
+    blocks: bytes = b""  # of a page: the mean brightness of each block of pixels, deflated
+
+    def pack(self) -> bytes:
+        return DETAIL_HEAD.pack(self.step, self.print_height) + self.blocks
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Detail:
+        step, print_height = DETAIL_HEAD.unpack_from(packed)
+        return cls(step, print_height, packed[DETAIL_HEAD.size :])

@@ -10,6 +10,7 @@ from lookalike_services.internal.v1.records_pb2 import ImageRecord
 type Scalar = str | float | bool
 
 FILLED_IN_KEYS = ("folder", "size", "taken")
+BY_BYTES = "sha256"  # to group by, which needs no key of that name
 # As a program would print one. With a leading zero or more digits, it is a code.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _PLAIN_FLAGS = {"true": True, "false": False}
@@ -65,7 +66,7 @@ def group_name(scalar: Scalar | None) -> str:
 
 
 def keys_named(where: Iterable[Condition], group_by: str = "") -> set[str]:
-    return {condition.key for condition in where} | ({group_by} if group_by else set())
+    return {condition.key for condition in where} | ({group_by} - {"", BY_BYTES})
 
 
 def operands_of(condition: Condition) -> list[Value]:

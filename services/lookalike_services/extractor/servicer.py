@@ -10,6 +10,7 @@ from prometheus_client import Counter
 
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.features import (
+    DETAIL,
     FACTS,
     QUERY_KEYPOINTS,
     comparable_field,
@@ -156,7 +157,7 @@ class ExtractorServicer(extractor_pb2_grpc.ExtractorServiceServicer):
         return dict.fromkeys(contents, fields) | dict(missing)
 
     def _check_versions(self, fields: Sequence[str]) -> None:
-        for field in set(fields) - {FACTS, QUERY_KEYPOINTS, *tasks.PREVIEWS}:
+        for field in set(fields) - {DETAIL, FACTS, QUERY_KEYPOINTS, *tasks.PREVIEWS}:
             if not preview_size_of(field) and not self._versions.makes(field):
                 raise ServiceError(
                     Reason.MODEL_CHANGED,

@@ -14,6 +14,7 @@ from PIL import Image
 from lookalike_services.core.arrays import Pixels
 from lookalike_services.core.features import (
     DEFAULT_PREVIEW_SIZE,
+    DETAIL,
     FACTS,
     FINGERPRINT,
     OTHER_CONTENT,
@@ -30,6 +31,7 @@ from lookalike_services.core.registry import FEATURES
 from lookalike_services.extractor import models, previews
 from lookalike_services.extractor.decode.picture import Picture
 from lookalike_services.extractor.decode.reader import decode
+from lookalike_services.extractor.detail import detail
 from lookalike_services.extractor.features import keypoints
 from lookalike_services.extractor.models import custom
 from lookalike_services.extractor.workers import reserve
@@ -47,7 +49,7 @@ PREVIEWS = {
 
 def extract(data: bytes, fields: Sequence[str], cache: Path, threads: int) -> dict[str, bytes]:
     preview_size = max(map(preview_size_of, fields), default=0)
-    if any(map(_reads_preview, fields)):
+    if DETAIL in fields or any(map(_reads_preview, fields)):
         preview_size = preview_size or DEFAULT_PREVIEW_SIZE
     picture = decode(data, reserve, preview_size)
 
@@ -63,6 +65,8 @@ def extract(data: bytes, fields: Sequence[str], cache: Path, threads: int) -> di
                 pixel_digest=pixel_digest({each: compute(each) for each in DIGESTED_FIELDS}),
                 decoder=DECODER,
             ).SerializeToString()
+        if field == DETAIL:
+            return detail(data, picture)
         if field in PREVIEWS:
             return PREVIEWS[field](picture)
         if field == QUERY_KEYPOINTS:  # which is asked for together with a preview

@@ -4,6 +4,7 @@ from lookalike.v1 import (
     archive_pb2,
     collections_pb2,
     concepts_pb2,
+    duplicates_pb2,
     folders_pb2,
     images_pb2,
     keys_pb2,
@@ -15,6 +16,9 @@ from lookalike.v1.collections_pb2_grpc import (
     add_CollectionServiceServicer_to_server as add_collections,
 )
 from lookalike.v1.concepts_pb2_grpc import add_ConceptServiceServicer_to_server as add_concepts
+from lookalike.v1.duplicates_pb2_grpc import (
+    add_DuplicateServiceServicer_to_server as add_duplicates,
+)
 from lookalike.v1.folders_pb2_grpc import add_FolderServiceServicer_to_server as add_folders
 from lookalike.v1.images_pb2_grpc import add_ImageServiceServicer_to_server as add_images
 from lookalike.v1.keys_pb2_grpc import add_KeyServiceServicer_to_server as add_keys
@@ -23,6 +27,7 @@ from lookalike.v1.search_pb2_grpc import add_SearchServiceServicer_to_server as 
 from lookalike_services.orchestrator.api.archive import Archives
 from lookalike_services.orchestrator.api.collections import Collections
 from lookalike_services.orchestrator.api.concepts import Concepts
+from lookalike_services.orchestrator.api.duplicates import Duplicates
 from lookalike_services.orchestrator.api.folders import Folders
 from lookalike_services.orchestrator.api.images import Images
 from lookalike_services.orchestrator.api.keys import ApiKeys
@@ -53,6 +58,7 @@ def endpoints(settings: Settings) -> list[Endpoint]:
         Endpoint(Folders(backend.store), add_folders, folders_pb2.DESCRIPTOR),
         Endpoint(Search(backend), add_search, search_pb2.DESCRIPTOR),
         Endpoint(ReverseSearch(backend), add_reverse, reverse_pb2.DESCRIPTOR),
+        Endpoint(Duplicates(backend.store), add_duplicates, duplicates_pb2.DESCRIPTOR),
         Endpoint(Concepts(backend), add_concepts, concepts_pb2.DESCRIPTOR),
         Endpoint(Archives(backend), add_archives, archive_pb2.DESCRIPTOR),
     ]

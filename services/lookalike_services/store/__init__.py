@@ -9,6 +9,7 @@ from lookalike_services.store.content import ContentStore
 from lookalike_services.store.database import Database
 from lookalike_services.store.generations import GenerationStore
 from lookalike_services.store.images import ImageStore
+from lookalike_services.store.not_duplicates import NotDuplicateStore
 from lookalike_services.store.set_aside import SetAsideStore
 
 
@@ -24,5 +25,6 @@ class Store:
         self.collections = CollectionStore(self.database, self.images)
         self.api_keys = ApiKeyStore(self.database)
         self.concepts = ConceptStore(self.database)
+        self.not_duplicates = NotDuplicateStore(self.database)
         self.set_aside = SetAsideStore(self.database)
         self.generations = GenerationStore(self.database)

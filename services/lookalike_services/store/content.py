@@ -23,6 +23,7 @@ from lookalike_services.store.keys import content_keys
 
 # Before the field that holds a blob's token. Format 1 had the bytes under the plain name.
 TOKEN = "blob:"
+TOKEN_BYTES = 8  # a value that is no longer needs no blob
 
 _HELPERS = f"""
 local content, claims, freed = KEYS[1], KEYS[2], {{}}
@@ -120,9 +121,9 @@ class ContentStore:
         blobs: dict[str, bytes] = {}
         commands = []
         for sha256, fields in contents.items():
-            values = {field: value for field, value in fields.items() if not is_blob(field)}
+            values = {f: v for f, v in fields.items() if not is_blob(f) or len(v) <= TOKEN_BYTES}
             for field in fields.keys() - values.keys():
-                token = values[TOKEN + field] = secrets.token_hex(4).encode()
+                token = values[TOKEN + field] = secrets.token_hex(TOKEN_BYTES // 2).encode()
                 blobs[blob_name(sha256, field, token)] = fields[field]
             arguments = chain[str | bytes](*values.items())
             commands.append(script(_WRITE, content_keys(sha256), *arguments))

@@ -37,6 +37,7 @@ class CollectionKeys(NamedTuple):
     training: str  # a lease
     importing: str  # a lease
     declaring: str  # a lease, on the names of supplied vectors
+    not_duplicates: str  # a set of pairs of digests
     set_aside: str  # key -> SetAsideRecord
     set_aside_clues: str  # a sorted set of CLUE:KEY, to find those by id or by picture
     set_aside_expiry: str  # a sorted set of their keys, by time

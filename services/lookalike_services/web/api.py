@@ -9,13 +9,27 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from lookalike.channels import channel_options
-from lookalike.v1 import collections_pb2, concepts_pb2, folders_pb2, images_pb2, search_pb2
+from lookalike.v1 import (
+    collections_pb2,
+    concepts_pb2,
+    duplicates_pb2,
+    folders_pb2,
+    images_pb2,
+    search_pb2,
+)
 from lookalike_services.core.errors import ServiceError
 from lookalike_services.runtime.settings import Settings
 
 METHODS: dict[str, MethodDescriptor] = {
     method.name: method
-    for contract in (collections_pb2, concepts_pb2, folders_pb2, images_pb2, search_pb2)
+    for contract in (
+        collections_pb2,
+        concepts_pb2,
+        duplicates_pb2,
+        folders_pb2,
+        images_pb2,
+        search_pb2,
+    )
     for service in contract.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }

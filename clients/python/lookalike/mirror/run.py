@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from lookalike.errors import Failure, LookalikeError
 from lookalike.files import Progress, read_file
@@ -224,6 +225,7 @@ class Mirror:
             relative_path=os.fsencode(file.relative),
             modified_ns=file.modified_ns,
             identity=file.identity,
+            is_link=Path(os.fsdecode(self.folder.path), file.relative).is_symlink(),
         )
 
 

@@ -9,7 +9,7 @@ from lookalike.v1 import archive_pb2 as messages
 from lookalike.v1.archive_pb2 import ArchiveEntry
 from lookalike.v1.archive_pb2_grpc import ArchiveServiceServicer
 from lookalike_services.core import limits
-from lookalike_services.core.features import fields_of, preview_field
+from lookalike_services.core.features import DETAIL, fields_of, preview_field
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ConceptRecord, ImageRecord
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.image_messages import bare_image
@@ -91,6 +91,8 @@ class Archives(ArchiveServiceServicer):
             for start in range(0, len(data), limits.MIB):
                 piece = ArchiveEntry.ConceptPiece(name=name, data=data[start : start + limits.MIB])
                 yield ArchiveEntry(concept=piece)
+        for mark in sorted(store.not_duplicates.all(collection)):
+            yield ArchiveEntry(not_duplicates=mark)
         for entry in store.set_aside.scan(collection):
             yield ArchiveEntry(set_aside=entry.SerializeToString())
 
@@ -98,9 +100,11 @@ class Archives(ArchiveServiceServicer):
         images = self._store.images
         every = chain.from_iterable(images.scan(collection, []))
         for some in batched(every, EXPORT_BATCH, strict=False):
-            fields = fields_of(collection, ImageRecord())
+            fields = [*fields_of(collection, ImageRecord()), DETAIL]
             entries = images.entries(collection, [entry.id for entry in some], fields)
             for entry, preview in zip(entries, images.previews(entries), strict=True):
                 if preview:
                     entry.content[preview_field(entry.record.preview_size)] = preview
+                else:  # it may be another collection's
+                    entry.content.pop(DETAIL, None)
                 yield entry

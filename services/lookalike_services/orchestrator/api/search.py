@@ -13,7 +13,8 @@ from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2 import DescribeMapRequest, Leaf, SelectRequest
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import unknown_classifier
-from lookalike_services.orchestrator.duplicates.groups import copies_of_image, groups_of_copies
+from lookalike_services.orchestrator.duplicates.among_hits import confirmed_copies
+from lookalike_services.orchestrator.duplicates.groups import duplicates_among, duplicates_of_image
 from lookalike_services.orchestrator.image_messages import page_of_images
 from lookalike_services.orchestrator.paging import in_replies, page_size
 from lookalike_services.orchestrator.search.page_token import Position
@@ -35,7 +36,7 @@ class Search(SearchServiceServicer):
     ) -> messages.SearchResponse:
         size, after = page_size(request.page_size, DEFAULT_HITS), Position.of(request.page_token)
         collection = self._store.collections.get(request.collection)
-        [ranking] = search(self._backend, collection, [request], [size], after)
+        [ranking] = search(self._backend, collection, [request], [size], after, confirmed_copies)
         return page_of(self._store, collection, ranking)
 
     def SearchMany(
@@ -48,7 +49,9 @@ class Search(SearchServiceServicer):
         step = max(min(SEARCHES_AT_ONCE, 2 * limits.RESULT_DEPTH // max(sizes, default=1)), 1)
         for first in range(0, len(searches), step):
             part = slice(first, first + step)
-            rankings = search(self._backend, collection, searches[part], sizes[part])
+            rankings = search(
+                self._backend, collection, searches[part], sizes[part], find_copies=confirmed_copies
+            )
             for results in in_replies(results_of(self._store, collection, rankings, first)):
                 yield messages.SearchManyResponse(results=results)
 
@@ -58,14 +61,17 @@ class Search(SearchServiceServicer):
         collections = [self._store.collections.get(request.collection)]
         if request.HasField("other_collection") and request.other_collection != request.collection:
             collections.append(self._store.collections.get(request.other_collection))
-        groups = (
-            [copies_of_image(self._backend, collections[0], request.data)]
+        findings = (
+            duplicates_of_image(self._backend, collections[0], request.data, edited=request.edited)
             if request.HasField("data")
-            else groups_of_copies(self._store, collections)
+            else duplicates_among(self._store, collections, edited=request.edited)
         )
-        for group in groups:
-            for part, members in enumerate(in_replies(group)):
-                yield messages.FindDuplicatesResponse(members=members, continues=part > 0)
+        for finding in findings:
+            if isinstance(finding, list):
+                for part, members in enumerate(in_replies(finding)):
+                    yield messages.FindDuplicatesResponse(members=members, continues=part > 0)
+            elif request.unconfirmed:
+                yield messages.FindDuplicatesResponse(unconfirmed=finding)
 
     def GetMap(
         self, request: messages.GetMapRequest, context: grpc.ServicerContext

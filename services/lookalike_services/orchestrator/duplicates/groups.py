@@ -1,130 +1,200 @@
-"""Finds the images that are copies of each other, and tells what kind each is."""
+"""The answers to FindDuplicates: groups of copies, edited pairs and unconfirmed pairs."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
-
-from lookalike.v1.folders_pb2 import Folder
-from lookalike.v1.search_pb2 import VOTING_PLAIN, Duplicate, Example, SearchRequest
-from lookalike_services.core.arrays import Pixels
-from lookalike_services.core.features import FACTS, vector_fields
+from lookalike.v1.search_pb2 import VOTING_PLAIN, Duplicate, Example, SearchRequest, UnconfirmedPair
+from lookalike_services.core.features import DETAIL, FACTS, preview_field, vector_fields
 from lookalike_services.core.fingerprints import FIELDS, fingerprints_of
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts, ImageRecord
 from lookalike_services.orchestrator.backend import Backend, original_of
-from lookalike_services.orchestrator.duplicates.fingerprints import are_copies, group_copies
+from lookalike_services.orchestrator.duplicates.catalogue import Catalogue
+from lookalike_services.orchestrator.duplicates.fingerprints import are_alike
+from lookalike_services.orchestrator.duplicates.gathering import Group, gather
+from lookalike_services.orchestrator.duplicates.members import (
+    Member,
+    best_first,
+    distinct_files,
+    original_first,
+    why_kept,
+)
+from lookalike_services.orchestrator.duplicates.verdicts import Judge, Picture, Relation
 from lookalike_services.orchestrator.image_messages import image_of
 from lookalike_services.orchestrator.search.pipeline import search
 from lookalike_services.store import Store
 from lookalike_services.store.images import Entry
 from lookalike_services.vote.rerank import POOL
 
-
-class Member(NamedTuple):
-    collection: CollectionRecord
-    id: str
-    record: ImageRecord
+type Finding = list[Duplicate] | UnconfirmedPair
 
 
-def groups_of_copies(
-    store: Store, collections: Sequence[CollectionRecord]
-) -> Iterator[list[Duplicate]]:
-    """Only groups with members from each of the collections."""
-    # Packed, since a parsed record takes ten times the memory.
-    by_hash: defaultdict[bytes, dict[tuple[int, str], bytes]] = defaultdict(dict)
-    fingerprints: dict[bytes, bytes] = {}
-    for source, collection in enumerate(collections):
+class EditedPair(NamedTuple):
+    """Two contents that show one picture, by their hashes."""
+
+    sha256: bytes
+    other_sha256: bytes
+    reason: str  # how they differ, in a few words
+
+
+def duplicates_among(
+    store: Store,
+    collections: Sequence[CollectionRecord],
+    *,
+    edited: bool,
+    further_edits: Iterable[EditedPair] = (),
+) -> Iterator[Finding]:
+    """Only findings with members from each of the collections.
+
+    `further_edits` are pairs found by other means. Any that are copies, or repeat, are left out.
+    """
+    catalogue, judge = Catalogue(store, collections), Judge(store, collections, edited=edited)
+    for collection in collections:
         for batch in store.images.scan(collection, FIELDS):
-            entries = list(_with_fingerprints([batch]))
-            made = fingerprints_of([entry.content for entry in entries])
-            for (image_id, record, _), fingerprint in zip(entries, made, strict=True):
-                by_hash[record.sha256][source, image_id] = record.SerializeToString()
-                fingerprints[record.sha256] = fingerprint.tobytes()
+            catalogue.add(collection, batch)
+    report = _Report(catalogue, judge, collections)
 
-    hashes = sorted(fingerprints)
-    alike = group_copies(_stacked([fingerprints[each] for each in hashes])) if hashes else []
-    groups = [[hashes[row] for row in rows] for rows in alike]
-    grouped = {each for group in groups for each in group}
-    groups += [[each] for each in hashes if each not in grouped and len(by_hash[each]) > 1]
+    keeper_of = {each: each for each in catalogue.hashes()}
+    edits: list[EditedPair] = []
+    for hashes in catalogue.sets(edited=edited):
+        for group in gather(judge, map(catalogue.picture, hashes)):
+            keeper = group.pictures[0]
+            keeper_of |= {each.record.sha256: keeper.record.sha256 for each in group.pictures}
+            yield from report.copies(group)
+            for relation, (other, reason) in group.related.items():
+                if relation is Relation.EDITED:
+                    edits.append(
+                        EditedPair(other.pictures[0].record.sha256, keeper.record.sha256, reason)
+                    )
+                else:
+                    yield from report.unconfirmed(other, group, reason)
 
-    folders = {collection.id: store.collections.folders(collection) for collection in collections}
-    for group in sorted(groups, key=lambda group: min(min(by_hash[each]) for each in group)):
-        members = _distinct_files(
-            Member(collections[source], image_id, ImageRecord.FromString(record))
-            for sha256 in group
-            for (source, image_id), record in by_hash[sha256].items()
-        )
-        if len(members) > 1 and len({each.collection.id for each in members}) == len(collections):
-            duplicates = _described(members, members[0].record, folders)
-            duplicates[0].kind = Duplicate.KIND_LARGEST
-            yield duplicates
+    listed: set[frozenset[bytes]] = set()
+    for first, second, reason in chain(edits, further_edits):
+        keepers = frozenset(keeper_of[each] for each in (first, second) if each in keeper_of)
+        if len(keepers) == 2 and keepers not in listed:
+            for finding in report.edited(
+                catalogue.picture(first), catalogue.picture(second), reason
+            ):
+                listed.add(keepers)
+                yield finding
 
 
-def copies_of_image(backend: Backend, collection: CollectionRecord, data: bytes) -> list[Duplicate]:
-    """Looks among the image's nearest neighbours, and everywhere if many of those are copies."""
-    store, original = backend.store, original_of(data)
-    [content] = backend.read_outside([original], [FACTS, *FIELDS])
+def duplicates_of_image(
+    backend: Backend, collection: CollectionRecord, data: bytes, *, edited: bool
+) -> Iterator[Finding]:
+    """One group, whose kinds are relative to the image, and the unconfirmed."""
+    checked = _outside_picture(backend, collection, data)
+    catalogue = Catalogue(backend.store, [collection])
+    catalogue.add(collection, _alike_entries(backend, collection, data, checked, edited))
+    judge = Judge(backend.store, [collection], edited=edited)
+    report = _Report(catalogue, judge, [collection])
 
-    def copies_among(batches: Iterable[list[Entry]]) -> list[Member]:
-        entries = list(_with_fingerprints(batches))
-        if not entries:
-            return []
-        others = fingerprints_of([entry.content for entry in entries])
-        verdicts = are_copies(fingerprints_of([content])[0], others)
-        return [
-            Member(collection, entry.id, entry.record)
-            for entry, is_copy in zip(entries, verdicts, strict=True)
-            if is_copy or entry.record.sha256 == original.sha256
+    copies, edits = [], []
+    for picture in map(catalogue.picture, catalogue.hashes()):
+        relation, reason = judge.verdict(checked, picture)
+        if relation is Relation.COPY:
+            copies += picture.members
+        elif relation is Relation.EDITED:
+            edits.append(report.described(picture.members[0], Duplicate.KIND_EDITED, reason))
+        elif relation is Relation.UNCONFIRMED:
+            yield UnconfirmedPair(members=[report.described(picture.members[0])], reason=reason)
+    files = [file[0] for file in distinct_files(sorted(copies, key=best_first))]
+    yield [*(report.described(each, _kind(each.record, checked.record)) for each in files), *edits]
+
+
+class _Report:
+    """Each method yields its finding if that is of distinct files, from all the collections."""
+
+    def __init__(
+        self, catalogue: Catalogue, judge: Judge, collections: Sequence[CollectionRecord]
+    ) -> None:
+        self._folders = catalogue.folders
+        self._judge = judge
+        self._collections = collections
+
+    def copies(self, group: Group) -> Iterator[Finding]:
+        members = [member for picture in group.pictures for member in self._unmarked(picture)]
+        files = distinct_files(members)
+        if len(files) < 2 or not self._spans(members):
+            return
+        keeper, *others = (file[0] for file in files)
+        reason = why_kept(keeper, min(others, key=best_first))
+        # A file that both collections hold stands for the one that the keeper is not in.
+        others = [min(f, key=lambda m: m.collection.id == keeper.collection.id) for f in files[1:]]
+        yield [
+            self.described(keeper, Duplicate.KIND_LARGEST, reason),
+            *(self.described(each, _kind(each.record, keeper.record)) for each in others),
         ]
 
-    found = None
-    if vector_fields(collection) and store.images.count(collection) > POOL:
+    def unconfirmed(self, one: Group, other: Group, reason: str) -> Iterator[Finding]:
+        sides = ([m for each in group.pictures for m in each.members] for group in (one, other))
+        if pair := self._pair(*sides):
+            yield UnconfirmedPair(members=map(self.described, pair), reason=reason)
+
+    def edited(self, one: Picture, other: Picture, reason: str) -> Iterator[Finding]:
+        pair = self._pair(one.members, other.members)
+        if pair and not self._judge.are_marked_apart(one.record, other.record):
+            original, edit = sorted(pair, key=original_first)
+            yield [
+                self.described(original, Duplicate.KIND_LARGEST, "the likelier original"),
+                self.described(edit, Duplicate.KIND_EDITED, reason),
+            ]
+
+    def described(
+        self,
+        member: Member,
+        kind: Duplicate.Kind.ValueType = Duplicate.KIND_UNSPECIFIED,
+        reason: str = "",
+    ) -> Duplicate:
+        collection = member.collection
+        image = image_of(collection, member.id, member.record, self._folders[collection.id])
+        return Duplicate(image=image, collection=collection.name, kind=kind, reason=reason)
+
+    def _unmarked(self, picture: Picture) -> list[Member]:
+        """Files of equal bytes can be marked too, and then only the best is listed."""
+        is_marked = self._judge.are_marked_apart(picture.record, picture.record)
+        return picture.members[:1] if is_marked else picture.members
+
+    def _spans(self, members: Iterable[Member]) -> bool:
+        return len({member.collection.id for member in members}) == len(self._collections)
+
+    def _pair(self, ones: list[Member], others: list[Member]) -> tuple[Member, Member] | None:
+        firsts, seconds = ({m.collection.id: m for m in reversed(side)} for side in (ones, others))
+        pairs = ((a, b) for a in firsts.values() for b in seconds.values())
+        return next((p for p in pairs if self._spans(p) and len(distinct_files(p)) == 2), None)
+
+
+def _outside_picture(backend: Backend, collection: CollectionRecord, data: bytes) -> Picture:
+    original, size = original_of(data), collection.preview_size
+    fields = [FACTS, *FIELDS, *([preview_field(size), DETAIL] if size else [])]
+    [content] = backend.read_outside([original], fields)
+    facts = Facts.FromString(content[FACTS])
+    record = ImageRecord(sha256=original.sha256, facts=facts, preview_size=size)
+    return Picture([Member(collection, "", record)], fingerprints_of([content])[0], content)
+
+
+def _alike_entries(
+    backend: Backend, collection: CollectionRecord, data: bytes, checked: Picture, edited: bool
+) -> list[Entry]:
+    """Looks among the image's nearest neighbours, and everywhere if many of those are alike."""
+    images = backend.store.images
+
+    def alike(batch: list[Entry]) -> list[Entry]:
+        entries = [entry for entry in batch if len(entry.content) == len(FIELDS)]
+        others = fingerprints_of([entry.content for entry in entries])
+        verdicts = zip(entries, are_alike(checked.fingerprint, others, edited=edited), strict=True)
+        return [
+            e for e, is_alike in verdicts if is_alike or e.record.sha256 == checked.record.sha256
+        ]
+
+    if vector_fields(collection) and images.count(collection) > POOL:
         request = SearchRequest(like=[Example(data=data)], vote=VOTING_PLAIN)
         [nearest] = search(backend, collection, [request], [POOL])
-        ids = [ranked.id for ranked in nearest.images]
-        found = copies_among([store.images.entries(collection, ids, FIELDS)])
-    if found is None or len(found) > POOL // 4:
-        batches = store.images.scan(collection, FIELDS)
-        found = [member for batch in batches for member in copies_among([batch])]
-    checked = ImageRecord(sha256=original.sha256, facts=Facts.FromString(content[FACTS]))
-    folders = {collection.id: store.collections.folders(collection)}
-    return _described(_distinct_files(found), checked, folders)
-
-
-def _with_fingerprints(batches: Iterable[list[Entry]]) -> Iterator[Entry]:
-    return (entry for batch in batches for entry in batch if len(entry.content) == len(FIELDS))
-
-
-def _stacked(fingerprints: list[bytes]) -> Pixels:
-    return np.frombuffer(b"".join(fingerprints), np.uint8).reshape(len(fingerprints), -1)
-
-
-def _distinct_files(members: Iterable[Member]) -> list[Member]:
-    """Largest first. Deleting a file would not leave its links behind, so they count as one."""
-    files: dict[object, Member] = {}
-    for member in sorted(members, key=_largest_first):
-        collection, image_id, record = member
-        files.setdefault((collection.id, record.sha256, record.file.identity or image_id), member)
-    return list(files.values())
-
-
-def _largest_first(member: Member) -> tuple[int, int, str]:
-    facts = member.record.facts
-    return -facts.width * facts.height, -facts.size, member.id
-
-
-def _described(
-    members: list[Member], first: ImageRecord, folders: dict[str, dict[str, Folder]]
-) -> list[Duplicate]:
-    return [
-        Duplicate(
-            image=image_of(collection, image_id, record, folders[collection.id]),
-            collection=collection.name,
-            kind=_kind(record, first),
-        )
-        for collection, image_id, record in members
-    ]
+        found = alike(images.entries(collection, [each.id for each in nearest.images], FIELDS))
+        if len(found) <= POOL // 4:
+            return found
+    return [entry for batch in images.scan(collection, FIELDS) for entry in alike(batch)]
 
 
 def _kind(record: ImageRecord, first: ImageRecord) -> Duplicate.Kind.ValueType:

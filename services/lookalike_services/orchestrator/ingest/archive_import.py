@@ -14,6 +14,7 @@ from lookalike_services.core import fingerprints, limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
 from lookalike_services.core.features import (
     DEFAULT_PREVIEW_SIZE,
+    DETAIL,
     FINGERPRINT,
     OTHER_CONTENT,
     SUMMARY,
@@ -96,6 +97,8 @@ class ArchiveImport:
                 self._store.collections.put_folder(self._collection, entry.folder)
             elif entry.HasField("concept"):
                 self._concepts[entry.concept.name] += entry.concept.data
+        marks = [entry.not_duplicates for entry in entries if entry.HasField("not_duplicates")]
+        self._store.not_duplicates.put(self._collection, marks)
         set_aside = [self._set_aside(e.set_aside) for e in entries if e.HasField("set_aside")]
         self._store.set_aside.put(self._collection, set_aside)
         pictures = [entry.picture for entry in entries if entry.HasField("picture")]
@@ -180,6 +183,8 @@ class ArchiveImport:
             return len(data) == 2 * dimensions and bool(
                 np.isfinite(np.frombuffer(data, "<f2")).all()
             )
+        if name == DETAIL:
+            return fingerprints.DETAIL_HEAD.size <= len(data) <= limits.REPLY_BYTES
         if preview_size_of(name) in limits.PREVIEW_SIZES:
             return 0 < len(data) <= limits.REPLY_BYTES
         return name in self._fields and len(data) == _FIXED_SIZES.get(name, len(data))

@@ -15,7 +15,7 @@ from lookalike_services.store import Store
 
 def page_of(store: Store, collection: CollectionRecord, ranking: Ranking) -> SearchResponse:
     images = _images(store, collection, [ranking])
-    hits = first_reply(_hit(each, images) for each in _existing(ranking, images))
+    hits = first_reply(_hit(ranking, each, images) for each in _existing(ranking, images))
     reply = SearchResponse(hits=hits, generation=ranking.generation)
     sent = list(islice(_existing(ranking, images), len(hits)))
     if sent and _has_more(ranking, sent[-1]):
@@ -31,7 +31,7 @@ def results_of(
     for search, ranking in enumerate(rankings, first):
         sent = list(_existing(ranking, images))
         more = bool(sent) and len(sent) < limits.RESULT_DEPTH and _has_more(ranking, sent[-1])
-        for hits in in_replies(_hit(each, images) for each in sent) if sent else [[]]:
+        for hits in in_replies(_hit(ranking, each, images) for each in sent) if sent else [[]]:
             yield SearchManyResponse.Result(search=search, hits=hits, more=more)
 
 
@@ -55,8 +55,9 @@ def _has_more(ranking: Ranking, last_sent: Ranked) -> bool:
     return last_sent is not ranking.images[-1] or not ranking.is_complete
 
 
-def _hit(ranked: Ranked, images: Mapping[str, Image]) -> Hit:
+def _hit(ranking: Ranking, ranked: Ranked, images: Mapping[str, Image]) -> Hit:
     hit, outcome = Hit(image=images[ranked.id], score=ranked.score), ranked.outcome
+    hit.copies = ranking.copies.get(ranked.id, 0)
     tables = outcome.errors, outcome.layers, *outcome.tally
     terms = (table[:, ranked.position].tolist() for table in tables)
     for name, depth, error, layer, weight, share in zip(

@@ -28,23 +28,26 @@ export function duplicatesView({ collection, signal }) {
 
   async function findGroups() {
     const groups = [];
-    for await (const reply of stream("FindDuplicates", { collection: collection.name }, signal)) {
-      if (reply.continues) groups.push(groups.pop().concat(reply.members));
+    const unconfirmed = [];
+    const request = { collection: collection.name, unconfirmed: true };
+    for await (const reply of stream("FindDuplicates", request, signal)) {
+      if (reply.unconfirmed) unconfirmed.push(reply.unconfirmed);
+      else if (reply.continues) groups.push(groups.pop().concat(reply.members));
       else groups.push(reply.members);
     }
-    return groups;
+    return { groups, unconfirmed };
   }
 
   function show() {
     stale.hidden = true;
-    return stage.show(findGroups, (groups) => report(collection.name, groups));
+    return stage.show(findGroups, (found) => report(collection.name, found));
   }
 
   return { element: h("div", stale, stage.element), show, refresh: () => (stale.hidden = false) };
 }
 
-function report(collection, groups) {
-  if (!groups.length) {
+function report(collection, { groups, unconfirmed }) {
+  if (!groups.length && !unconfirmed.length) {
     const text = "No picture is a copy of another. Look again after adding more.";
     return notice("check", "No duplicates", text);
   }
@@ -61,6 +64,12 @@ function report(collection, groups) {
     inPortions("section.card.copies", members, MEMBERS_AT_A_TIME, (each) =>
       member(collection, each),
     );
+  const doubtful = ({ members, reason }) =>
+    h(
+      "section.card.copies",
+      ...members.map((each) => member(collection, each)),
+      h("p.quiet", reason),
+    );
   return h(
     "div",
     h(
@@ -69,10 +78,13 @@ function report(collection, groups) {
         "div.lead",
         h("h1", `${count(groups.length, "group")} of duplicates`),
         h("p.quiet", `${count(copies.length, "copy", "copies")}, ${bytes(size)} in all`),
+        h("p.quiet", "As the files were when last indexed. Index again before deleting any."),
       ),
       csvButton(save),
     ),
     inPortions("div.groups", groups, GROUPS_AT_A_TIME, card),
+    unconfirmed.length ? h("h2", `${count(unconfirmed.length, "pair")} not confirmed`) : "",
+    inPortions("div.groups", unconfirmed, GROUPS_AT_A_TIME, doubtful),
   );
 }
 
@@ -94,14 +106,16 @@ function inPortions(selector, items, portion, render) {
   return element;
 }
 
-function member(collection, { image, kind }) {
+function member(collection, { image, kind, reason }) {
   const link = { href: searchLink(image.id), "aria-label": image.id };
   return h(
     "figure",
     h("a", link, thumbnail(collection, image.id)),
     h(
       "figcaption",
-      h(kind === "KIND_LARGEST" ? "span.pill.accent" : "span.pill", KINDS[kind]),
+      kind === "KIND_LARGEST"
+        ? h("span.pill.accent", `Keep: ${reason}`)
+        : h("span.pill", KINDS[kind] ?? "Not safe to delete"),
       h("span.quiet", `${image.width} × ${image.height} · ${bytes(image.size)}`),
       h("span.path", breakable(image.path || image.id)),
     ),
