@@ -23,7 +23,7 @@ from tests.stack import eventually
 
 KEY, SECOND_KEY = "a-key-that-may-write", "another-key-that-may-write"
 READ_ONLY_KEY, INTERNAL_KEY = "a-key-that-may-only-read", "the-key-of-the-orchestrator"
-# As docs/api.md recommends it.
+# As docs/reference/api.md recommends it.
 RETRY_POLICY = {
     "maxAttempts": 5,
     "initialBackoff": "0.5s",

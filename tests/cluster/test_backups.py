@@ -1,4 +1,4 @@
-"""The backup and restore of a cluster, as docs/backups.md gives them."""
+"""The backup and restore of a cluster, as docs/guides/backups.md gives them."""
 
 import shutil
 

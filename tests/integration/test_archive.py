@@ -40,7 +40,7 @@ def everything(photos):
 
 
 def entries_of(archive):
-    """As docs/archive.md describes the file."""
+    """As docs/guides/archive.md describes the file."""
     file = io.BytesIO(archive.read_bytes()[len(MAGIC) : -32])
     return list(iter(lambda: proto.parse_length_prefixed(ArchiveEntry, file), None))
 

@@ -1,4 +1,4 @@
-"""The grpcurl calls of docs/api.md, as they are written there."""
+"""The grpcurl calls of docs/reference/api.md, as they are written there."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from tests.tools import ROOT, run
 
 
 def test_the_documented_calls_work(tools, stack, tmp_path):
-    section = (ROOT / "docs" / "api.md").read_text().partition("\n## grpcurl\n")[2]
+    section = (ROOT / "docs" / "reference" / "api.md").read_text().partition("\n## grpcurl\n")[2]
     setup, *calls = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
     for seed, name in enumerate(("cat.jpg", "dog.jpg")):
         (tmp_path / name).write_bytes(picture(seed, format="JPEG"))

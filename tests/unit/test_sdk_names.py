@@ -7,7 +7,7 @@ import lookalike
 from lookalike import Client, Collection
 from tests.tools import ROOT
 
-MANUAL = ROOT / "docs" / "python.md"
+MANUAL = ROOT / "docs" / "reference" / "python.md"
 
 
 def test_the_manual_has_every_public_name():
