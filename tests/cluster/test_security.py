@@ -13,6 +13,7 @@ from lookalike.v1 import (
     duplicates_pb2,
     folders_pb2,
     images_pb2,
+    reverse_pb2,
     search_pb2,
 )
 from lookalike.v1.collections_pb2_grpc import CollectionServiceStub
@@ -29,9 +30,20 @@ PUBLIC = (
     duplicates_pb2,
     folders_pb2,
     images_pb2,
+    reverse_pb2,
     search_pb2,
 )
-READING_VERBS = ("Classify", "Count", "Export", "Find", "Get", "List", "Search", "Suggest")
+READING_VERBS = (
+    "Classify",
+    "Count",
+    "Export",
+    "Find",
+    "Get",
+    "List",
+    "Reverse",
+    "Search",
+    "Suggest",
+)
 UNAUTHENTICATED, DENIED = grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED
 
 

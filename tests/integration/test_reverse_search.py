@@ -126,3 +126,31 @@ def test_the_command_offers_the_feature_that_it_lacks(stack, photos, sample_fold
     photos.remove_feature("keypoints")
     [hit] = json.loads(stack.run(*command, "--yes", "--json").stdout)["hits"]
     assert (hit["id"], hit["mirrored"]) == ("cat.jpg", False)
+
+
+def test_duplicates_lists_verified_edits_as_not_safe_to_delete(client, originals):
+    leaked = {
+        "flipped": ImageOps.mirror(PHOTOS["cat"]),
+        "cropped": PHOTOS["astronaut"].crop((100, 40, 400, 300)),
+        "turned": PHOTOS["astronaut"].rotate(90),
+    }
+    test = collection_of(client, leaked | {"rocket": PHOTOS["rocket"]})
+    assert test.duplicates(against=originals.name) == []
+    found = test.duplicates(against=originals.name, edited=True)
+    assert {frozenset(group.ids): group.members[1].reason for group in found} == {
+        frozenset({"cat", "flipped"}): "mirrored",
+        frozenset({"astronaut", "cropped"}): "they share only a part",
+        frozenset({"astronaut", "turned"}): "turned",
+    }
+    assert {group.members[1].kind for group in found} == {"edited"} and not found.removable
+
+    [within] = test.duplicates(edited=True)
+    assert within.ids == ["turned", "cropped"]
+    [of_image] = test.duplicates(jpeg(PHOTOS["cat"]), edited=True)
+    assert [(each.id, each.kind) for each in of_image.members] == [("flipped", "edited")]
+    test.mark_not_duplicates("turned", "cropped")
+    assert test.duplicates(edited=True) == []
+
+    test.remove_feature("keypoints")
+    with pytest.warns(UserWarning, match=f"features add keypoints --collection {test.name}"):
+        assert originals.duplicates(against=test.name, edited=True) == []

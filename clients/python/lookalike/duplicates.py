@@ -1,5 +1,6 @@
 """Finding copies, and telling which of them are safe to delete."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -77,8 +78,8 @@ class DuplicateCalls(Scope):
         """Groups of copies: within the collection, of one image, or shared with another one.
 
         Members whose files can be seen from here are checked against their bytes. `edited` adds
-        pairs of a picture and a changed version of it. A file is no copy of itself, so one that
-        is given by its path is left out.
+        pairs of a picture and a changed version of it, and warns if the lack of keypoints hides
+        some. A file is no copy of itself, so one that is given by its path is left out.
         """
         if image is not None and against is not None:
             raise LookalikeError("INVALID_REQUEST", "check an image or a collection, not both")
@@ -92,7 +93,9 @@ class DuplicateCalls(Scope):
         groups: list[list[Duplicate]] = []
         for reply in self.connection.stream(stub.FindDuplicates, request):
             members = [m for m in _members(reply.members) if not is_same_file(image, m.path)]
-            if reply.HasField("unconfirmed"):
+            if reply.warning:
+                warnings.warn(reply.warning, stacklevel=2)
+            elif reply.HasField("unconfirmed"):
                 pair = reply.unconfirmed
                 found.unconfirmed.append(UnconfirmedPair(_members(pair.members), pair.reason))
             elif reply.continues:

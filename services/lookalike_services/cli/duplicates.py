@@ -1,5 +1,6 @@
 """`lookalike duplicates` and `lookalike not-duplicates`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -33,7 +34,10 @@ def duplicates(
     """Group exact, re-encoded and resized copies, the one to keep first."""
     if removable and image:
         raise click.BadParameter("--removable needs groups with one to keep; leave out IMAGE")
-    groups = photos.duplicates(image, against=against, edited=edited)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        groups = photos.duplicates(image, against=against, edited=edited)
+    for warning in caught:
+        note(f"Warning: {warning.message}")
     if as_json:
         if removable:
             print_json({"removable": [asdict(member) for member in groups.removable]})

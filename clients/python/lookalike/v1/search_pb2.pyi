@@ -430,8 +430,13 @@ class FindDuplicatesResponse(_message.Message):
     MEMBERS_FIELD_NUMBER: _builtins.int
     CONTINUES_FIELD_NUMBER: _builtins.int
     UNCONFIRMED_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
     continues: _builtins.bool
     """These members continue the group of the message before."""
+    warning: _builtins.str
+    """In place of `members`, and only with `edited`: which edits could not be
+    looked for, and the command that would change that.
+    """
     @_builtins.property
     def members(self) -> _containers.RepeatedCompositeFieldContainer[Global___Duplicate]:
         """A group, the one to keep first. Links to one file count as one member."""
@@ -446,10 +451,11 @@ class FindDuplicatesResponse(_message.Message):
         members: _abc.Iterable[Global___Duplicate] | None = ...,
         continues: _builtins.bool | None = ...,
         unconfirmed: Global___UnconfirmedPair | None = ...,
+        warning: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["unconfirmed", b"unconfirmed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continues", b"continues", "members", b"members", "unconfirmed", b"unconfirmed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continues", b"continues", "members", b"members", "unconfirmed", b"unconfirmed", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

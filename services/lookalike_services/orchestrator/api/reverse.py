@@ -8,6 +8,7 @@ from lookalike.v1 import reverse_pb2 as messages
 from lookalike.v1.reverse_pb2_grpc import ReverseSearchServiceServicer
 from lookalike_services.core import limits
 from lookalike_services.core.errors import check_limit
+from lookalike_services.core.features import keypoints_field
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import invalid
 from lookalike_services.orchestrator.image_messages import images_of
@@ -15,8 +16,8 @@ from lookalike_services.orchestrator.paging import first_reply
 from lookalike_services.orchestrator.reverse.appearances import (
     appearances,
     candidates_of,
+    missing_keypoints,
     query_of,
-    require_keypoints,
 )
 
 
@@ -33,13 +34,16 @@ class ReverseSearch(ReverseSearchServiceServicer):
         check_limit("hits of a reverse search", request.limit, limits.REVERSE_HITS)
         limit = request.limit or limits.REVERSE_HITS
         collection = self._store.collections.get(request.collection)
-        require_keypoints(collection)
+        if not keypoints_field(collection):
+            raise missing_keypoints(collection)
         query = query_of(self._backend, request.data)
         [candidates] = candidates_of(self._backend, collection, [query.keypoints], request.where)
         found = list(islice(appearances(self._store, collection, query, candidates), limit + 1))
-        images = images_of(self._store, collection, [hit.image.id for hit in found])
-        found = [hit for hit in found if hit.image.id in images]
-        for hit in found:
-            hit.image.CopyFrom(images[hit.image.id])
-        hits = first_reply(found[:limit])
-        return messages.ReverseSearchResponse(hits=hits, more=len(hits) < len(found))
+        images = images_of(self._store, collection, [entry.id for entry, _ in found])
+        hits = []
+        for entry, hit in found:
+            if entry.id in images:
+                hit.image.CopyFrom(images[entry.id])
+                hits.append(hit)
+        page = first_reply(hits[:limit])
+        return messages.ReverseSearchResponse(hits=page, more=len(page) < len(hits))

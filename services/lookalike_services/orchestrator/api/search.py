@@ -8,7 +8,7 @@ from lookalike.v1 import search_pb2 as messages
 from lookalike.v1.search_pb2_grpc import SearchServiceServicer
 from lookalike_services.core import limits
 from lookalike_services.core.errors import Reason, ServiceError, check_limit
-from lookalike_services.core.features import features_of
+from lookalike_services.core.features import features_of, keypoints_field
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord
 from lookalike_services.internal.v1.retriever_pb2 import DescribeMapRequest, Leaf, SelectRequest
 from lookalike_services.orchestrator.backend import Backend
@@ -17,6 +17,7 @@ from lookalike_services.orchestrator.duplicates.among_hits import confirmed_copi
 from lookalike_services.orchestrator.duplicates.groups import duplicates_among, duplicates_of_image
 from lookalike_services.orchestrator.image_messages import page_of_images
 from lookalike_services.orchestrator.paging import in_replies, page_size
+from lookalike_services.orchestrator.reverse.appearances import missing_keypoints
 from lookalike_services.orchestrator.search.page_token import Position
 from lookalike_services.orchestrator.search.pipeline import search
 from lookalike_services.orchestrator.search.reply import page_of, results_of
@@ -61,10 +62,13 @@ class Search(SearchServiceServicer):
         collections = [self._store.collections.get(request.collection)]
         if request.HasField("other_collection") and request.other_collection != request.collection:
             collections.append(self._store.collections.get(request.other_collection))
+        for collection in collections:
+            if request.edited and not keypoints_field(collection):
+                yield messages.FindDuplicatesResponse(warning=missing_keypoints(collection).message)
         findings = (
             duplicates_of_image(self._backend, collections[0], request.data, edited=request.edited)
             if request.HasField("data")
-            else duplicates_among(self._store, collections, edited=request.edited)
+            else duplicates_among(self._backend, collections, edited=request.edited)
         )
         for finding in findings:
             if isinstance(finding, list):

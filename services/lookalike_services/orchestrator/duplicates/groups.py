@@ -12,6 +12,7 @@ from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.orchestrator.duplicates.catalogue import Catalogue
 from lookalike_services.orchestrator.duplicates.fingerprints import are_alike
 from lookalike_services.orchestrator.duplicates.gathering import Group, gather
+from lookalike_services.orchestrator.duplicates.keypoint_edits import edited_pairs, edits_of_image
 from lookalike_services.orchestrator.duplicates.members import (
     Member,
     best_first,
@@ -22,7 +23,6 @@ from lookalike_services.orchestrator.duplicates.members import (
 from lookalike_services.orchestrator.duplicates.verdicts import Judge, Picture, Relation
 from lookalike_services.orchestrator.image_messages import image_of
 from lookalike_services.orchestrator.search.pipeline import search
-from lookalike_services.store import Store
 from lookalike_services.store.images import Entry
 from lookalike_services.vote.rerank import POOL
 
@@ -38,16 +38,10 @@ class EditedPair(NamedTuple):
 
 
 def duplicates_among(
-    store: Store,
-    collections: Sequence[CollectionRecord],
-    *,
-    edited: bool,
-    further_edits: Iterable[EditedPair] = (),
+    backend: Backend, collections: Sequence[CollectionRecord], *, edited: bool
 ) -> Iterator[Finding]:
-    """Only findings with members from each of the collections.
-
-    `further_edits` are pairs found by other means. Any that are copies, or repeat, are left out.
-    """
+    """Only findings with members from each of the collections."""
+    store = backend.store
     catalogue, judge = Catalogue(store, collections), Judge(store, collections, edited=edited)
     for collection in collections:
         for batch in store.images.scan(collection, FIELDS):
@@ -56,21 +50,22 @@ def duplicates_among(
 
     keeper_of = {each: each for each in catalogue.hashes()}
     edits: list[EditedPair] = []
+    listed: set[frozenset[bytes]] = set()
     for hashes in catalogue.sets(edited=edited):
         for group in gather(judge, map(catalogue.picture, hashes)):
             keeper = group.pictures[0]
             keeper_of |= {each.record.sha256: keeper.record.sha256 for each in group.pictures}
             yield from report.copies(group)
             for relation, (other, reason) in group.related.items():
+                pair = other.pictures[0].record.sha256, keeper.record.sha256
                 if relation is Relation.EDITED:
-                    edits.append(
-                        EditedPair(other.pictures[0].record.sha256, keeper.record.sha256, reason)
-                    )
+                    edits.append(EditedPair(*pair, reason))
                 else:
+                    listed.add(frozenset(pair))
                     yield from report.unconfirmed(other, group, reason)
 
-    listed: set[frozenset[bytes]] = set()
-    for first, second, reason in chain(edits, further_edits):
+    by_keypoints = edited_pairs(backend, collections) if edited else ()
+    for first, second, reason in chain(edits, by_keypoints):
         keepers = frozenset(keeper_of[each] for each in (first, second) if each in keeper_of)
         if len(keepers) == 2 and keepers not in listed:
             for finding in report.edited(
@@ -87,12 +82,25 @@ def duplicates_of_image(
     checked = _outside_picture(backend, collection, data)
     catalogue = Catalogue(backend.store, [collection])
     catalogue.add(collection, _alike_entries(backend, collection, data, checked, edited))
+    by_keypoints = edits_of_image(backend, collection, data) if edited else []
+    catalogue.add(
+        collection,
+        backend.store.images.entries(collection, [e.id for e, _ in by_keypoints], FIELDS),
+    )
+    differences = {entry.record.sha256: reason for entry, reason in by_keypoints}
     judge = Judge(backend.store, [collection], edited=edited)
     report = _Report(catalogue, judge, [collection])
 
     copies, edits = [], []
     for picture in map(catalogue.picture, catalogue.hashes()):
         relation, reason = judge.verdict(checked, picture)
+        difference = differences.get(picture.record.sha256)
+        if (
+            relation is Relation.UNRELATED
+            and difference
+            and not judge.are_marked_apart(checked.record, picture.record)
+        ):
+            relation, reason = Relation.EDITED, difference
         if relation is Relation.COPY:
             copies += picture.members
         elif relation is Relation.EDITED:

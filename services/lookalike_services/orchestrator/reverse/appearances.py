@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.v1.images_pb2 import Image
 from lookalike.v1.metadata_pb2 import Condition
 from lookalike.v1.reverse_pb2 import Region, ReverseHit
 from lookalike_services.core import limits
@@ -16,13 +15,13 @@ from lookalike_services.core.features import (
     FACTS,
     QUERY_KEYPOINTS,
     THUMBNAIL,
-    keypoints_field,
     preview_field,
 )
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, Facts
 from lookalike_services.internal.v1.retriever_pb2 import KeypointMatch, MatchKeypointsRequest
 from lookalike_services.orchestrator.backend import Backend, original_of
 from lookalike_services.store import Store
+from lookalike_services.store.images import Entry
 
 QUERY_PREVIEW = preview_field(640)
 MOST_REJECTED = 16  # candidates, after which the weaker ones are not looked at
@@ -34,15 +33,12 @@ class Query(NamedTuple):
     facts: Facts
 
 
-def require_keypoints(collection: CollectionRecord) -> str:
-    """Returns their field."""
-    if field := keypoints_field(collection):
-        return field
-    raise ServiceError(
+def missing_keypoints(collection: CollectionRecord) -> ServiceError:
+    return ServiceError(
         Reason.FEATURE_MISSING,
-        f"the collection {collection.name!r} lacks the feature that finds edited pictures; build "
-        f"it with `lookalike features add keypoints --collection {collection.name}`, or "
-        'add_feature("keypoints") in Python',
+        f"the collection {collection.name!r} has no keypoints, which find cropped, turned and "
+        f"mirrored pictures. Add them with `lookalike features add keypoints --collection "
+        f'{collection.name}`, or add_feature("keypoints") in Python',
     )
 
 
@@ -67,8 +63,8 @@ def candidates_of(
 
 def appearances(
     store: Store, collection: CollectionRecord, query: Query, candidates: Sequence[KeypointMatch]
-) -> Iterator[ReverseHit]:
-    """The candidates that the pixels bear out, in their order. Their images have only an id."""
+) -> Iterator[tuple[Entry, ReverseHit]]:
+    """The candidates that the pixels bear out, in their order. The hits have no `image` yet."""
     # Here, so that a server on which nobody uses keypoints never loads OpenCV.
     from lookalike_services.orchestrator.reverse.overlay import grey_of, overlay
 
@@ -79,8 +75,7 @@ def appearances(
             match, thumbnail = by_id[entry.id], entry.content.get(THUMBNAIL)
             affine = np.array(match.affine, np.float32).reshape(2, 3)
             if thumbnail and (found := overlay(picture, grey_of(thumbnail), affine)):
-                yield ReverseHit(
-                    image=Image(id=entry.id),
+                hit = ReverseHit(
                     query_region=_region(found.in_query, query.facts),
                     image_region=_region(found.in_image, entry.record.facts),
                     mirrored=found.mirrored,
@@ -89,6 +84,7 @@ def appearances(
                     strength=match.strength,
                     agreement=found.agreement,
                 )
+                yield entry, hit
             elif (rejected := rejected + 1) == MOST_REJECTED:
                 return
 
