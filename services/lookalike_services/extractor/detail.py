@@ -16,6 +16,7 @@ from lookalike_services.extractor.decode.srgb import to_eight_bits, to_srgb
 UNKNOWN_STEP = 16  # of the lossy formats that do not tell theirs
 PAPER_SHARE, PAPER_LEVELS = 0.5, 8  # so much of a page is within so many levels of one tone
 INK_LEVELS = 16  # from the paper, which print that is far too small to read still reaches
+LOWEST_LINE = 5  # in the original's own pixels: no digit can be written in fewer
 TALLEST_LINE = 48
 FEWEST_LINES = 4
 
@@ -24,7 +25,8 @@ def detail(data: bytes, picture: Picture) -> bytes:
     """The picture must have its `large` view."""
     assert picture.large
     step = _step(data, picture)
-    height = _print_height(np.asarray(picture.large.convert("L")))
+    lowest = LOWEST_LINE if picture.large.width == picture.width else 1
+    height = _print_height(np.asarray(picture.large.convert("L")), lowest)
     if not height:
         return Detail(step).pack()
     blocks = zlib.compress(_block_means(data, picture).tobytes(), 4)
@@ -41,7 +43,7 @@ def _step(data: bytes, picture: Picture) -> int:
     return int(np.reshape(tables[min(tables)], (8, 8))[:3, :3].mean().round().clip(1, 255))
 
 
-def _print_height(grey: Pixels) -> int:
+def _print_height(grey: Pixels, lowest: int) -> int:
     """Of the smallest line of writing, across or down. 0 unless the picture is a page."""
     counts = np.bincount(grey.ravel(), minlength=256)
     near = np.convolve(counts, np.ones(2 * PAPER_LEVELS + 1), "same")
@@ -49,7 +51,7 @@ def _print_height(grey: Pixels) -> int:
         return 0
     paper = int((counts * (near >= PAPER_SHARE * grey.size)).argmax())
     ink = np.abs(grey.astype(np.int16) - paper).astype(np.uint8)
-    if heights := _line_heights(ink) or _line_heights(np.ascontiguousarray(ink.T)):
+    if heights := _line_heights(ink, lowest) or _line_heights(ink.T.copy(), lowest):
         return min(heights)
     return 1 if _is_blurred_print(ink) else 0
 
@@ -62,13 +64,14 @@ def _is_blurred_print(ink: Pixels) -> bool:
     return bool(is_clean and grain[marks].sum() > 0.2 * ink[marks].sum())
 
 
-def _line_heights(ink: Pixels) -> list[int]:
+def _line_heights(ink: Pixels, lowest: int) -> list[int]:
     """A line is a row of marks that is long and low, and uneven, unlike a rule."""
     marks = (ink > INK_LEVELS).astype(np.uint8)
     words = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((1, 7), np.uint8))
     boxes = cv2.connectedComponentsWithStats(words)[2][1:]
     widths, heights, areas = boxes[:, 2:].T
-    are_lines = (heights <= TALLEST_LINE) & (widths >= np.maximum(2.5 * heights, 8))
+    are_lines = (lowest <= heights) & (heights <= TALLEST_LINE)
+    are_lines &= widths >= np.maximum(2.5 * heights, 8)
     lines, inked = [], 0
     for left, top, width, height, area in boxes[are_lines & (areas >= 0.4 * widths * heights)]:
         line = ink[top : top + height, left + 1 : left + width - 1]
