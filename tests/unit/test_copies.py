@@ -110,6 +110,11 @@ def test_print_too_small_for_the_preview_confirms_no_resized_copy():
     assert not shows_print(large, small)
 
 
+def test_small_print_under_heavy_compression_is_not_confirmed():
+    page = invoice(108, (2480, 3508), 10)
+    assert not shows_print(view(saved(page, "BMP")), view(saved(page, quality=40)))
+
+
 def test_views_of_one_object_are_not_proposed_and_their_copies_are(data):
     images = [opened(Path(file).read_bytes()) for file in sorted(data.glob("ukbench/*/*"))[:40]]
     files = [

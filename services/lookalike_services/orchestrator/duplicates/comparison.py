@@ -26,7 +26,8 @@ MOST_SHIFT = 0.75  # of the mean brightness or colour, in levels
 MOST_CONTRAST_GAIN, MOST_SATURATION_GAIN = 0.02, 0.05
 LEGIBLE_HEIGHT = 8  # of a line of writing, in pixels
 RESAVING_ERROR = 0.5  # in levels, on average
-SMALLEST_DIGIT = 14  # the least that a changed digit moves some block's mean
+# The least that a changed digit moves some block's mean, in print above and up to this height.
+SMALL_PRINT, DIGIT_GAP, SMALL_DIGIT_GAP = 12, 14, 6.5
 ENLARGED_DETAIL = 0.5  # of the octave below; a photo has about as much in each
 SOURCE_GAIN = 1.12  # how much crisper than its enlargement; no usual way of reducing gives that
 OUTLINE_SIDE, OUTLINE_CORRELATION = 384, 0.75
@@ -89,7 +90,10 @@ def difference(a: View, b: View) -> str:
 
 def shows_print(a: View, b: View) -> bool:
     """Whether `difference` would see a changed digit in their smallest writing."""
-    if _have_like_blocks(a, b) and _block_error(a, b) < SMALLEST_DIGIT:
+    is_small = min(a.detail.print_height, b.detail.print_height) <= SMALL_PRINT
+    if _have_like_blocks(a, b) and _block_error(a, b) < (
+        SMALL_DIGIT_GAP if is_small else DIGIT_GAP
+    ):
         return True
     width, _ = _common_size(a, b)
     larger = max(a, b, key=lambda view: (view.width, view.detail.print_height))
@@ -154,7 +158,9 @@ def _block_gap(a: View, b: View) -> int:
 
 
 def _block_error(a: View, b: View) -> float:
-    return 2 + 0.65 * math.hypot(a.detail.step, b.detail.step)
+    step = math.hypot(a.detail.step, b.detail.step)
+    # A lossy file made from another also has the first one's ringing, clipped.
+    return 2 + 0.65 * step if a.detail.step and b.detail.step else 1.5 + 0.45 * step
 
 
 def _noise(a: View, b: View, window: int) -> float:
