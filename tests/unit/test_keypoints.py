@@ -18,7 +18,7 @@ def made_up(seed):
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return train_vocabulary([made_up(seed) for seed in range(40)])
+    return train_vocabulary([made_up(seed) for seed in range(40)], 40)
 
 
 def test_the_index_holds_what_was_last_written(vocabulary):

@@ -108,19 +108,20 @@ class Trainer:
             for feature, vectors in samples.items()
             if len(vectors) >= FEWEST_IMAGES
         }
-        saved = save_models(models, self._vocabularies(collection))
+        saved = save_models(models, self._vocabularies(collection, stamp.images))
         self._store.generations.publish(collection, lease, stamp, saved)
         TRAININGS.inc()
         seconds = time.perf_counter() - started
         log.info("trained", collection=collection.name, seconds=seconds, **stamp._asdict())
 
-    def _vocabularies(self, collection: CollectionRecord) -> dict[str, Ghsom]:
+    def _vocabularies(self, collection: CollectionRecord, images: int) -> dict[str, Ghsom]:
         """By field: one if the collection has keypoints."""
         if not (field := keypoints_field(collection)):
             return {}
         ids = self._store.images.sample(collection, VOCABULARY_IMAGES)
         entries = self._store.images.entries(collection, ids, [field])
-        return {field: train_vocabulary([entry.content.get(field, b"") for entry in entries])}
+        sample = [entry.content.get(field, b"") for entry in entries]
+        return {field: train_vocabulary(sample, images)}
 
     def _writes(self, collection: CollectionRecord) -> int:
         return LogReader(self._store.database, collection, range(collection.partitions)).writes

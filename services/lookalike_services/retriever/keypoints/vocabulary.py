@@ -18,16 +18,17 @@ VOCABULARY_IMAGES = 2_000  # at most, whose keypoints it is trained on
 _UNIT_SCALE: Any = np.float32(CODE_BITS**-0.5)  # which gives a code of signs length 1
 
 
-def train_vocabulary(sample: Sequence[bytes]) -> Ghsom:
-    """From some images' packed keypoints, in any order."""
+def train_vocabulary(sample: Sequence[bytes], images: int) -> Ghsom:
+    """From the packed keypoints of some of that many images. More images get finer words."""
     codes = join_keypoints(sorted(sample))[0]["code"]
-    return train(_signs(codes).astype(np.float32), len(codes))
+    return train(_signs(codes).astype(np.float32), len(codes) * images // max(len(sample), 1))
 
 
 class Vocabulary:
     def __init__(self, ghsom: Ghsom) -> None:
         self.size = len(ghsom.layers)  # words are numbered as units, so some numbers are unused
-        self._tree = Tree.of(ghsom)
+        # Leaves this small overstate what a unit gains below it, and the walk would open most maps.
+        self._tree = Tree.of(ghsom)._replace(bonuses=np.zeros_like(ghsom.gains))
 
     def words(self, codes: Bits, count: int = 1) -> Numbers:
         """[keypoints, count]: the likeliest word first, and NONE if the vocabulary has no more."""
