@@ -11,8 +11,7 @@ def test_redis_and_the_blobs_go_back_together(cluster, pictures, redis_nodes, tm
         shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(source, target)
 
-    def with_all_stopped(action):
-        cluster.kill(*cluster)
+    def with_redis_stopped(action):
         for node in redis_nodes:
             node.kill()
         for folder in (cluster.blobs, *(node.folder for node in redis_nodes)):
@@ -20,11 +19,16 @@ def test_redis_and_the_blobs_go_back_together(cluster, pictures, redis_nodes, tm
         for node in redis_nodes:
             node.start()
         eventually(lambda: all(node.is_in_whole_cluster() for node in redis_nodes))
-        cluster.replace_dead()
 
-    before = pictures.preview("5.png"), pictures.search(id="5.png"), pictures.count()
-    with_all_stopped(copy)
+    def answers():
+        return pictures.preview("5.png"), list(pictures.images()), pictures.search(id="5.png")
+
+    before = answers()
+    with_redis_stopped(copy)  # nobody writes meanwhile, as if the services had stopped too
     pictures.delete("5.png")
     pictures.add("later.png", picture(5000))
-    with_all_stopped(lambda folder, backup: copy(backup, folder))
-    assert (pictures.preview("5.png"), pictures.search(id="5.png"), pictures.count()) == before
+
+    cluster.kill(*cluster)
+    with_redis_stopped(lambda folder, backup: copy(backup, folder))
+    cluster.replace_dead()
+    assert answers() == before
