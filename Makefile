@@ -18,7 +18,7 @@ package: $(UV)
 	$(UV) build --quiet --wheel
 
 test: lint
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: $(UV)
 	$(UV) sync --quiet --frozen --inexact

@@ -93,7 +93,7 @@ def test_a_key_that_the_collection_never_had_is_refused(client):
     with refused("UNKNOWN_KEY", "did you mean 'price'"):
         shop.count({"Prize": Not(1)})
     with refused("UNKNOWN_KEY", "it has 'folder', 'price'"):
-        shop.search(id="a", group_by="sha256")
+        shop.search(id="a", group_by="zzz")
     assert shop.count({"taken": "2020"}) == 0
 
 

@@ -35,7 +35,7 @@ def test_it_is_closed_to_other_users(stack):
         assert stat.S_IMODE(private.stat().st_mode) & 0o077 == 0
     listening = {
         tuple(connection.laddr)
-        for process in family(stack)
+        for process in (psutil.Process(stack.process.pid), *family(stack))
         for connection in process.net_connections("inet")
         if connection.status == psutil.CONN_LISTEN
     }

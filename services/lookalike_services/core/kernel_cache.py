@@ -40,6 +40,10 @@ class _CacheFiles(CompileResultCacheImpl):
 class KernelCache(FunctionCache):
     _impl_class = _CacheFiles
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._cache_file._load_index()
+
     def load_overload(self, sig: object, target_context: object) -> object:
         """Numba would first import its whole compiler, and SciPy, which machine code needs not."""
         rtsys.initialize(target_context)

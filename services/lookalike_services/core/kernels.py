@@ -19,10 +19,14 @@ def kernel[**P, R](**options: Any) -> Callable[[Callable[P, R]], Callable[P, R]]
 
 
 def compile_elsewhere(warm_up: Callable[[], None]) -> None:
-    """Has another process fill the cache, so that neither the wait nor the compiler stays here."""
+    """Has another process fill the cache, since the compiler's memory would stay in this one."""
     program = f"import {warm_up.__module__} as module; module.{warm_up.__name__}()"
-    run = partial(subprocess.run, [sys.executable, "-P", "-c", program])
-    threading.Thread(target=run, daemon=True).start()
+    subprocess.run([sys.executable, "-P", "-c", program])
+
+
+def awaits_compiling(function: Any) -> bool:
+    """Whether a kernel has a cache, and that is empty."""
+    return bool(getattr(function._cache, "is_empty", False))
 
 
 class _Kernel:

@@ -1,5 +1,6 @@
 """The learner's gRPC service."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -33,7 +34,7 @@ FEWEST_TO_RANK_AHEAD, CONCEPTS_RANKED_AHEAD = 50_000, 8
 
 
 def endpoints(settings: Settings) -> list[Endpoint]:
-    compile_elsewhere(warm_up)
+    threading.Thread(target=compile_elsewhere, args=(warm_up,), daemon=True).start()
     store = Store(settings)
     new_cache = partial(ImageCache, folder=settings.cache_dir)
     caches = Followers(store, new_cache, settings.shard, settings.shards)

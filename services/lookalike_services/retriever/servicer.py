@@ -4,10 +4,12 @@ import grpc
 import numpy as np
 
 from lookalike_services.core.errors import Reason, ServiceError
+from lookalike_services.core.kernels import awaits_compiling, compile_elsewhere
 from lookalike_services.core.metadata import keys_named
 from lookalike_services.internal.v1 import retriever_pb2 as messages
 from lookalike_services.internal.v1 import retriever_pb2_grpc as service
 from lookalike_services.retriever.ghsom import NONE, warm_up
+from lookalike_services.retriever.ghsom.best_first import find_nearest
 from lookalike_services.retriever.search import kinds_under, search
 from lookalike_services.retriever.shards import Shards
 from lookalike_services.runtime.server import Endpoint, repeat
@@ -17,6 +19,8 @@ from lookalike_services.store import Store
 
 
 def endpoints(settings: Settings) -> list[Endpoint]:
+    if awaits_compiling(find_nearest):
+        compile_elsewhere(warm_up)
     warm_up()
     shards = Shards(Store(settings), settings.shard, settings.shards)
     shards.followers.follow()

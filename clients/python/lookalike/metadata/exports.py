@@ -26,9 +26,9 @@ _OWN_COLUMNS = (
 )
 # They describe the file, or its place in a list of results.
 _RESULT_COLUMNS = re.compile(
-    r"id|path|size|bytes|width|height|format|sha256|rank|score|probability|leaf|vote\..+"
+    r"id|path|size|bytes|width|height|format|sha256|rank|score|copies|probability|leaf|vote\..+"
 )
-_DUPLICATE_COLUMNS = ("group", "kind", "pixels", "collection")
+_DUPLICATE_COLUMNS = ("group", "kind", "pixels", "collection", "reason")
 
 
 class Picture(NamedTuple):
