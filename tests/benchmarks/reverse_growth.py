@@ -73,7 +73,6 @@ def main(*counts):
         (path.name, jpeg(kinds[number % len(kinds)](opened(path), dice)))
         for number, path in enumerate(paths)
     ]
-    rows = []
     with (
         tempfile.TemporaryDirectory() as scratch,
         fresh_stack("classic") as stack,
@@ -85,8 +84,8 @@ def main(*counts):
         for count in map(int, counts or (10_000, 100_000)):
             started = time.perf_counter()
             photos = filled(client, real, donors, count, Path(scratch, str(count)))
-            rows.append([count, time.perf_counter() - started, *measure(photos, queries)])
-    print_table(["Images", "Load, s", "p50, ms", "p95, ms", "Originals found"], rows)
+            row = count, time.perf_counter() - started, *measure(photos, queries)
+            print_table(["Images", "Load, s", "p50, ms", "p95, ms", "Originals found"], [row])
 
 
 if __name__ == "__main__":
