@@ -17,6 +17,7 @@ from lookalike_services.cli.options import (
     PATH,
     collection_option,
     json_option,
+    preview_size_option,
     server_option,
     yes_option,
 )
@@ -29,12 +30,7 @@ NAMED_IMAGES = 5
 @click.command
 @click.argument("folder", type=FOLDER)
 @click.option("--profile", help="classic, visual or text. A collection can move to the right.")
-@click.option(
-    "--preview-size",
-    type=int,
-    metavar="PIXELS",
-    help="Of the picture kept of each image. Default: 1024. 0 keeps none.",
-)
+@preview_size_option
 @click.option("--prefix", help="Stands before each id, to keep several folders apart.")
 @click.option(
     "--metadata", type=PATH, metavar="FILE", help="CSV or JSON Lines, a row for each image."

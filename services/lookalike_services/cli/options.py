@@ -37,6 +37,12 @@ format_option = click.option(
     default=Format.table,
     help="paths0 ends each exact path with NUL, for xargs -0.",
 )
+preview_size_option = click.option(
+    "--preview-size",
+    type=int,
+    metavar="PIXELS",
+    help="Of the picture kept of each image. Default: 1024. 0 keeps none.",
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 where_option = click.option(
     "--where",

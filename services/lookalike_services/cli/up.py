@@ -16,7 +16,7 @@ import platformdirs
 from lookalike import Client, LookalikeError
 from lookalike.keys import key_path
 from lookalike_services.cli.index import open_for_indexing, print_index_report
-from lookalike_services.cli.options import FOLDER, PATH
+from lookalike_services.cli.options import FOLDER, PATH, preview_size_option
 from lookalike_services.cli.output import Format, note, print_hits, say
 from lookalike_services.cli.progress import progress_bar
 from lookalike_services.cli.serve import read_settings, start_errors_shown
@@ -42,6 +42,7 @@ PORT = click.IntRange(1, 65535)
 @click.option("--port", type=PORT, default=50051, help="Of the gRPC API.")
 @click.option("--web-port", type=PORT, default=8080, help="Of the web page.")
 @click.option("--profile", help="Of new collections: classic, visual (default) or text.")
+@preview_size_option
 @click.option("--models", type=PATH, help="A folder of model weights, instead of a download.")
 @click.option("--custom-models", type=PATH, help="A TOML file that lists your own ONNX models.")
 @click.option("--repair", is_flag=True, help="Save what is intact of damaged data. Keeps a copy.")
@@ -51,11 +52,14 @@ def up(
     port: int,
     web_port: int,
     profile: str | None,
+    preview_size: int | None,
     models: Path | None,
     custom_models: Path | None,
     repair: bool,
 ) -> None:
     """Start Lookalike on this machine, for you alone, until Ctrl-C."""
+    if preview_size is not None and not folder:
+        raise click.BadParameter("it is for the folder to index", param_hint="--preview-size")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Or glibc gives each thread a heap, whose freed end it does not hand back when asked.
     os.environ.setdefault("MALLOC_ARENA_MAX", "1")
@@ -80,17 +84,19 @@ def up(
             click.echo(f"Web page: http://127.0.0.1:{web_port}/#key={page_key}")
             if folder:
                 with Client(f"127.0.0.1:{port}", api_key=key) as client:
-                    _index_and_show(client, folder, profile)
+                    _index_and_show(client, folder, profile, preview_size)
             click.echo("Serving until Ctrl-C.")
             while True:
                 time.sleep(0.25)  # `signal.pause` would miss a signal that another thread receives
 
 
-def _index_and_show(client: Client, folder: Path, profile: str | None) -> None:
+def _index_and_show(
+    client: Client, folder: Path, profile: str | None, preview_size: int | None
+) -> None:
     """Whatever goes wrong here, the server stays up."""
     started = time.monotonic()
     try:
-        photos = open_for_indexing(client, "default", profile)
+        photos = open_for_indexing(client, "default", profile, preview_size)
         with progress_bar("Indexing") as progress:
             report = photos.index(folder, progress=progress)
         print_index_report(report, time.monotonic() - started)

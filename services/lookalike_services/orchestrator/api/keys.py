@@ -6,6 +6,7 @@ import grpc
 
 from lookalike.v1 import keys_pb2 as messages
 from lookalike.v1.keys_pb2_grpc import KeyServiceServicer
+from lookalike_services.core import limits
 from lookalike_services.core.errors import check_limit
 from lookalike_services.orchestrator.backend import Backend
 from lookalike_services.orchestrator.checks import check_name, invalid
@@ -13,7 +14,6 @@ from lookalike_services.orchestrator.paging import first_reply, page_size
 from lookalike_services.store.api_keys import KeyRecord
 
 # Their records are read with the key's, on every call.
-COLLECTIONS_PER_KEY = 100
 
 
 class ApiKeys(KeyServiceServicer):
@@ -32,7 +32,7 @@ class ApiKeys(KeyServiceServicer):
         if request.label:
             check_name("labelled key", request.label)
         names = sorted(set(request.collections))
-        check_limit("collections of a key", len(names), COLLECTIONS_PER_KEY)
+        check_limit("collections of a key", len(names), limits.COLLECTIONS_PER_KEY)
         collections = [self._store.collections.get(name) for name in names]
         record, secret = self._store.api_keys.create(
             request.label, collections, read_only=request.read_only
