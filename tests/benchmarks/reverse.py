@@ -48,7 +48,7 @@ def by_lookalike(client):
 
 def draw(count):
     """Originals and as many strangers, equally from each set, and edits of half the originals."""
-    dice = random.Random(0)
+    dice = random.Random(1)
     drawn = [path for name in SETS for path in dice.sample(real_photos(name), count // 2)]
     dice.shuffle(drawn)
     files = [("/".join(path.parts[-3:]), path.read_bytes()) for path in drawn]

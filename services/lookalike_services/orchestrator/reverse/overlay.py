@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lookalike_services.core.arrays import Floats, Mask, Pixels
+from lookalike_services.orchestrator.reverse.parallax import has_parallax
 
 type Matrix = NDArray[np.float64]  # [3, 3]: a homography
 
 COMPARED_SIDE = 176  # the overlap is compared at no more than this many pixels squared
+CLOSER_SIDE = 256  # and searched for parallax at no more than this
 FEWEST_PIXELS = 32 * 32
 LEAST_OVERLAP = 0.3  # of the smaller picture. Two logos in opposite corners overlap by less.
 ALIGNMENTS = 2
@@ -50,7 +52,7 @@ def grey_of(file: bytes) -> Pixels:
 def overlay(query: Pixels, image: Pixels, affine: Floats) -> Overlay | None:
     """None unless the pictures agree under a map near this one, in units of their long sides."""
     homography = np.vstack([affine, [0, 0, 1]])
-    to_view, size = _view(query, image, homography)
+    to_view, size = _view(query, image, homography, COMPARED_SIDE)
     if size[0] * size[1] < FEWEST_PIXELS:
         return None
     fixed, in_image = _warp(image, to_view, size)
@@ -70,7 +72,18 @@ def overlay(query: Pixels, image: Pixels, affine: Floats) -> Overlay | None:
     depths = seen @ homography[2, :2] + homography[2, 2]
     if depths.max() > SLANTED * depths.min() and agreement < LEAST_AGREEMENT_AT_A_SLANT:
         return None
+    if _is_another_shot(query, image, homography):
+        return None
     return Overlay(seen, outline, *_turn(homography, seen.mean(axis=0)), agreement)
+
+
+def _is_another_shot(query: Pixels, image: Pixels, homography: Matrix) -> bool:
+    to_view, size = _view(query, image, homography, CLOSER_SIDE)
+    if size[0] * size[1] < FEWEST_PIXELS:
+        return False
+    fixed, in_image = _warp(image, to_view, size)
+    moved, in_query = _warp(query, to_view @ homography, size)
+    return has_parallax(_even_contrast(fixed), _even_contrast(moved), in_image & in_query)
 
 
 def _turn(homography: Matrix, point: Floats) -> tuple[bool, float]:
@@ -95,13 +108,15 @@ def _scale(homography: Matrix) -> float:
     return float(np.sqrt(abs(np.linalg.det(homography[:2, :2] / homography[2, 2]))))
 
 
-def _view(query: Pixels, image: Pixels, homography: Matrix) -> tuple[Matrix, tuple[int, int]]:
+def _view(
+    query: Pixels, image: Pixels, homography: Matrix, side: int
+) -> tuple[Matrix, tuple[int, int]]:
     """The map from the image to the pixels in which the overlap is compared, and their extent."""
     outlines = cv2.convexHull(_mapped(_corners(query), homography)), _corners(image)
     area, overlap = cv2.intersectConvexConvex(*outlines)
     if area <= LEAST_OVERLAP * min(map(cv2.contourArea, outlines)) or not area:
         return np.eye(3), (0, 0)
-    zoom = min(COMPARED_SIDE / area**0.5, max(image.shape), max(query.shape) / _scale(homography))
+    zoom = min(side / area**0.5, max(image.shape), max(query.shape) / _scale(homography))
     corners = zoom * overlap.reshape(-1, 2)
     (left, top), (width, height) = corners.min(axis=0), np.ptp(corners, axis=0)
     return np.array([(zoom, 0, -left), (0, zoom, -top), (0, 0, 1)]), (int(width), int(height))
