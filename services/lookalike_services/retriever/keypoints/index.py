@@ -138,8 +138,8 @@ def _most_matched(images: Numbers, weights: Floats) -> Rows:
     """The matches of the images that have the most weight, by image and then strongest first."""
     totals = np.bincount(images, weights) * (np.bincount(images) >= FEWEST_INLIERS)
     chosen = totals > 0
-    if len(totals) > MOST_FITS:
-        chosen &= totals >= np.partition(totals, -MOST_FITS)[-MOST_FITS]
+    if np.count_nonzero(chosen) > MOST_FITS:
+        chosen = totals >= np.partition(totals[chosen], -MOST_FITS)[-MOST_FITS]
     kept = np.flatnonzero(chosen[images])
     return kept[np.lexsort((-weights[kept], images[kept]))]
 
