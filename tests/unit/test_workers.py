@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from lookalike_services.core.errors import ServiceError
+from lookalike_services.core.limits import MIB
 from lookalike_services.extractor.workers import Workers, reserve
 from lookalike_services.runtime.resources import usable_cores
 from tests.stack import eventually
@@ -30,13 +31,13 @@ def clock(threads):
 
 
 def hold(amount, until, threads):
-    reserve(amount)
+    reserve(amount * MIB)
     until.with_suffix(".held").touch()
     wait_for(until, threads)
 
 
 def reserve_and_crash(threads):
-    reserve(100)
+    reserve(100 * MIB)
     crash(threads)
 
 
@@ -49,7 +50,7 @@ def leave_holes(threads):
 
 @pytest.fixture(scope="module")
 def budgeted():
-    return Workers(2, describe, memory=100)
+    return Workers(2, describe, memory=100 * MIB)
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ versions never mix.
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -127,9 +128,14 @@ class Feature(NamedTuple):
     scaling: Scaling
 
 
-def features_of(collection: CollectionRecord) -> dict[str, Feature]:
+def features_of(collection: CollectionRecord) -> Mapping[str, Feature]:
     """Those that have a classifier: the vectors that are ready."""
-    specs = ready_specs(collection).items()
+    return _features_of(collection.SerializeToString())
+
+
+@lru_cache(256)  # each step of a search asks again
+def _features_of(record: bytes) -> Mapping[str, Feature]:
+    specs = ready_specs(CollectionRecord.FromString(record)).items()
     return {name: _feature(spec) for name, spec in specs if spec.dimensions}
 
 

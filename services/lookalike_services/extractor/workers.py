@@ -31,6 +31,8 @@ TASK_SECONDS = 120
 BULK_NICENESS = 10
 # Of usable memory. The rest is for the models, and for the files that wait their turn.
 BUDGET_SHARE = 0.5
+# So little is not worth a trip to the parent, and a query waits for none.
+SMALL_TASK_BYTES = 8 * MIB
 # After a smaller task, a worker keeps its freed memory for the next.
 LARGE_TASK_BYTES = 96 * MIB
 
@@ -48,7 +50,7 @@ _reserved = 0
 def reserve(amount: int) -> None:
     """For a task to call once: waits until the workers can spare it that many bytes."""
     global _reserved
-    if _parent:
+    if _parent and amount > SMALL_TASK_BYTES:
         _parent.send(_Reservation(amount))
         if refusal := _parent.recv():
             raise refusal

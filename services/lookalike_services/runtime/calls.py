@@ -70,8 +70,10 @@ class CallInterceptor(grpc.ServerInterceptor):
         if not re.fullmatch(r"[\w.-]{1,64}", request_id):
             request_id = secrets.token_hex(8)
 
+        authorization = str(headers.get("authorization", ""))
+
         def run(messages: Iterator[bytes], context: grpc.ServicerContext) -> Any:
-            access = self._keys.access(str(headers.get("authorization", "")))
+            access = self._keys.access(authorization)
             current_access.set(access)
             requests = _parsed(messages, handler.request_deserializer)
             if not path.startswith("/grpc.reflection."):  # which any valid key may use
@@ -86,6 +88,13 @@ class CallInterceptor(grpc.ServerInterceptor):
             with _answering(path, Call(request_id, context)):
                 yield from run(messages, context)
 
+        is_unary = not (handler.request_streaming or handler.response_streaming)
+        if is_unary and self._keys.grants_everything(authorization):  # this way is the quickest
+            return grpc.unary_unary_rpc_method_handler(
+                lambda message, context: reply(iter([message]), context),
+                None,
+                handler.response_serializer,
+            )
         # A handler of a stream runs before any request is read, so a stranger's never is.
         if handler.response_streaming:
             return grpc.stream_stream_rpc_method_handler(replies, None, handler.response_serializer)

@@ -30,10 +30,14 @@ class Keys:
     def __bool__(self) -> bool:
         return bool(self.read_write or self.read_only)
 
+    def grants_everything(self, authorization: str) -> bool:
+        """As far as the settings tell, which takes no time."""
+        return not self or _holds(self.read_write, authorization.removeprefix("Bearer "))
+
     def access(self, authorization: str) -> Access:
-        key = authorization.removeprefix("Bearer ")
-        if not self or _holds(self.read_write, key):
+        if self.grants_everything(authorization):
             return Access()
+        key = authorization.removeprefix("Bearer ")
         if self.read_only and _holds(self.read_only, key):
             return Access(may_write=False)
         if self.look_up and (access := self.look_up(key)):
