@@ -13,11 +13,12 @@ from itertools import chain
 from typing import Any
 
 from lookalike_services.core.errors import ServiceError
-from lookalike_services.core.features import fields_of, is_blob
+from lookalike_services.core.features import SUMMARY, fields_of, is_blob
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRecord
 from lookalike_services.runtime.logs import log
 from lookalike_services.store.blobs import BlobStore
 from lookalike_services.store.claims import HEAD_BYTES, FieldLists, new_claim
+from lookalike_services.store.compression import compress_summary, decompress_summary
 from lookalike_services.store.database import Database, script
 from lookalike_services.store.keys import content_keys
 
@@ -104,6 +105,9 @@ class ContentStore:
         for (sha256, field), data in zip(blobs, self._blobs.get([*blobs.values()]), strict=True):
             if data:
                 found[sha256][field] = data
+        for content in found.values():
+            if SUMMARY in content:
+                content[SUMMARY] = decompress_summary(content[SUMMARY])
         return [dict(found.get(sha256, {})) for sha256 in hashes]
 
     def missing(self, hashes: Sequence[bytes], fields: Sequence[str]) -> list[list[str]]:
@@ -125,6 +129,8 @@ class ContentStore:
             for field in fields.keys() - values.keys():
                 token = values[TOKEN + field] = secrets.token_hex(TOKEN_BYTES // 2).encode()
                 blobs[blob_name(sha256, field, token)] = fields[field]
+            if SUMMARY in values:
+                values[SUMMARY] = compress_summary(values[SUMMARY])
             arguments = chain[str | bytes](*values.items())
             commands.append(script(_WRITE, content_keys(sha256), *arguments))
         self._blobs.put(blobs)

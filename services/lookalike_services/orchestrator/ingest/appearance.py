@@ -10,8 +10,6 @@ from lookalike_services.internal.v1.records_pb2 import Appearance, ImageRecord
 from lookalike_services.orchestrator.ingest.edits import SIDE, is_edit
 from lookalike_services.store.content import ContentStore
 
-SUMMARY_BYTES = SIDE * SIDE * 3
-
 
 def appearances_of(store: ContentStore, records: Sequence[ImageRecord]) -> list[Appearance]:
     summaries = store.read([record.sha256 for record in records], [SUMMARY])

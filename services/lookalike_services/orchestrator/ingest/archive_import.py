@@ -18,6 +18,7 @@ from lookalike_services.core.features import (
     FINGERPRINT,
     OTHER_CONTENT,
     SUMMARY,
+    SUMMARY_BYTES,
     field_of,
     fields_of,
     preview_size_of,
@@ -32,7 +33,6 @@ from lookalike_services.internal.v1.records_pb2 import (
     SetAsideRecord,
 )
 from lookalike_services.orchestrator import checks
-from lookalike_services.orchestrator.ingest.appearance import SUMMARY_BYTES
 from lookalike_services.store import Store
 from lookalike_services.store.collections import name_taken, new_collection
 from lookalike_services.store.formats import specs_of_format_1
