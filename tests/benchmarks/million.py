@@ -27,7 +27,7 @@ def main(size):
             NewImage(str(row), vectors={"mine": vector}) for row, vector in enumerate(vectors)
         )
         loading = seconds(points.add_many, entries) + seconds(points.train)
-        searches = {vote: partial(search, points, vote) for vote in ("default", "plain")}
+        searches = {vote: partial(search, points, vote) for vote in ("default", "reranked")}
         exact, *ours = p50_in_turns([scan, *searches.values()], queries)
         rows, truth = [], {row: scan(row) for row in queries}
         for (vote, found), wait in zip(searches.items(), ours, strict=True):
