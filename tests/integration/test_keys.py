@@ -202,9 +202,16 @@ def test_a_call_held_open_does_not_reach_the_later_collection(stack, client, pho
 
 
 def test_a_broken_or_missing_request_is_the_callers_fault(stack, client):
-    for requests in ([b"\xff"], []):
-        call = start(client, "GetImage", iter(requests), stack.key)
-        assert call.code() == grpc.StatusCode.INVALID_ARGUMENT
+    def code(method, requests, key):
+        return start(client, method, iter(requests), key).code()
+
+    limited = client.create_key(read_only=True).secret
+    for key in (stack.key, limited):
+        assert code("GetImage", [b"\xff"], key) == grpc.StatusCode.INVALID_ARGUMENT
+        assert code("SearchMany", [], key) == grpc.StatusCode.INVALID_ARGUMENT
+    assert code("GetImage", [], limited) == grpc.StatusCode.INVALID_ARGUMENT
+    # Here gRPC reads the one request itself, and this is its own code for a wrong count.
+    assert code("GetImage", [], stack.key) == grpc.StatusCode.UNIMPLEMENTED
 
 
 def test_a_key_costs_one_read_and_one_from_the_settings_none(stack, client, photos, monkeypatch):
