@@ -14,11 +14,17 @@ import psutil
 from lookalike import Client
 
 LOOKALIKE = [sys.executable, "-m", "lookalike_services"]
+_given_ports = set()
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Never the same twice, since an earlier one may not be bound yet."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            port = server.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
 
 
 def eventually(condition, seconds=60):

@@ -15,6 +15,8 @@ from lookalike_services.store.collections import new_collection
 from lookalike_services.store.content import blob_name
 from lookalike_services.store.sweep import sweep
 
+PICTURE = b"longer than a token, so that it is a blob"
+
 
 @pytest.fixture(params=["folder", "s3"])
 def store(request, open_store, tmp_path_factory):
@@ -30,7 +32,7 @@ def add(store, numbers, *, commit=True):
     collection = store.collections.get("photos")
     records = [ImageRecord(sha256=hashlib.sha256(b"%d" % n).digest()) for n in numbers]
     store.content.claim(collection, records)
-    store.content.write({record.sha256: {THUMBNAIL: b"picture"} for record in records})
+    store.content.write({record.sha256: {THUMBNAIL: PICTURE} for record in records})
     if commit:
         store.images.rewrite(collection, [*map(str, numbers)], lambda at, _: records[at])
     return [record.sha256 for record in records]
@@ -51,7 +53,7 @@ def test_the_sweep_removes_leaks_after_their_grace_and_nothing_else(store):
     assert count(store) == 43
     assert sweep(store, time.time() + 2, 0.05)
     assert count(store) == 41
-    assert store.content.read(kept, [THUMBNAIL]) == [{THUMBNAIL: b"picture"}] * 40
+    assert store.content.read(kept, [THUMBNAIL]) == [{THUMBNAIL: PICTURE}] * 40
     store.images.rewrite(store.collections.get("photos"), ["0"], lambda *_: None)
     assert count(store) == 40  # so its leaked claim had gone
 
@@ -113,7 +115,7 @@ def test_a_full_disk_is_named_and_deleting_goes_on(open_store, tmp_path):
             with pytest.raises(ServiceError, match="is full") as refusal:
                 add(store, range(1, 100))
             assert refusal.value.reason is Reason.STORAGE_FULL
-            assert store.content.read([kept], [THUMBNAIL]) == [{THUMBNAIL: b"picture"}]
+            assert store.content.read([kept], [THUMBNAIL]) == [{THUMBNAIL: PICTURE}]
             store.images.rewrite(store.collections.get("photos"), ["0"], lambda *_: None)
             assert count(store) == 0
     finally:
