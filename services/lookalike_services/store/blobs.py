@@ -139,7 +139,15 @@ class BlobStore:
         return S3Store.from_url(
             f"{self._location.rstrip('/')}/{folder}",
             client_options={"allow_http": True, "timeout": timedelta(seconds=20)},
-            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
+            # Many, since a busy server refuses some requests; quick, since a caller is waiting.
+            retry_config={
+                "max_retries": 10,
+                "retry_timeout": timedelta(seconds=10),
+                "backoff": {
+                    "init_backoff": timedelta(milliseconds=30),
+                    "max_backoff": timedelta(milliseconds=120),
+                },
+            },
         )
 
     @contextmanager
