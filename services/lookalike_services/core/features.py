@@ -20,7 +20,6 @@ from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ImageRe
 FACTS = "facts@1"  # a serialized `Facts`
 THUMBNAIL = "thumbnail@1"
 SUMMARY = "summary@1"
-SUMMARY_BYTES = 32 * 32 * 3
 FINGERPRINT = "fingerprint@1"
 DETAIL = "detail@1"  # a packed `Detail`, kept beside a preview
 PREVIEW = "preview"  # its version is its size

@@ -15,8 +15,8 @@ from lookalike_services.core.features import (
     with_comparable,
 )
 from lookalike_services.core.rows import RowNumbers, grown
+from lookalike_services.core.summary import SUMMARY_SIDE
 from lookalike_services.internal.v1.records_pb2 import CollectionRecord, ExampleRecord, ImageRecord
-from lookalike_services.learner.attributes.measures import SIDE
 from lookalike_services.learner.derived import DerivedColumns
 from lookalike_services.learner.summaries import BLANK, Summaries
 from lookalike_services.store.images import Entry
@@ -61,7 +61,7 @@ class ImageCache:
         self.derived.invalidate(rows, size)
         if self._summaries or any(SUMMARY in entry.content for entry in entries):
             packed = b"".join(entry.content.get(SUMMARY, BLANK.data) for entry in entries)
-            pixels = np.frombuffer(packed, np.uint8).reshape(-1, SIDE, SIDE, 3)
+            pixels = np.frombuffer(packed, np.uint8).reshape(-1, SUMMARY_SIDE, SUMMARY_SIDE, 3)
             self._summaries.put(rows, pixels.transpose(0, 3, 1, 2), size)
         for name, feature in self.features.items():
             missing = np.full(feature.dimensions, np.nan, "<f2").tobytes()

@@ -10,9 +10,9 @@ import numpy as np
 from lookalike_services.core.arrays import Pixels, Rows
 from lookalike_services.core.errors import Reason, ServiceError
 from lookalike_services.core.rows import grown
-from lookalike_services.learner.attributes.measures import SIDE
+from lookalike_services.core.summary import SUMMARY_SIDE
 
-BLANK = np.zeros((3, SIDE, SIDE), np.uint8)
+BLANK = np.zeros((3, SUMMARY_SIDE, SUMMARY_SIDE), np.uint8)
 MOST_IN_MEMORY = 10_000
 
 

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from lookalike_services.core.features import SUMMARY_BYTES
+from lookalike_services.core.summary import SUMMARY_BYTES
 
 
 def compress_summary(summary: bytes) -> bytes:

@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from lookalike_services.core.arrays import Floats, Pixels
+from lookalike_services.core.summary import SUMMARY_SIDE
 
 WORKING_SHORT_SIDE = 224  # what the models need
 WORKING_LONG_SIDE = 2048  # takes over for panoramas
 SMALL_SIDE = 256
-GRID_SIDE = 32
 THINNEST_SIDE = 16  # what the widest texture operator needs
 
 
@@ -47,7 +47,7 @@ class Picture:
     @cached_property
     def cells(self) -> Floats:
         """The exact mean RGB of each cell of a 32x32 grid, whatever the picture's shape."""
-        grid = (GRID_SIDE, GRID_SIDE)
+        grid = (SUMMARY_SIDE, SUMMARY_SIDE)
         means = cv2.resize(self.rgb.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
         return np.asarray(means, np.float32)
 

@@ -9,24 +9,24 @@ from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Floats, Mask, Pixels
 from lookalike_services.core.kernels import kernel
+from lookalike_services.core.summary import SUMMARY_SIDE
 from lookalike_services.learner.attributes.colours import BASIC, Basic
 
-SIDE = 32
 # The pixels whose centres lie at least a fifth of the way from each border.
-MIDDLE = np.zeros((SIDE, SIDE), np.bool_)
-_MARGIN = round(SIDE / 5)
-_INNER = slice(_MARGIN, SIDE - _MARGIN)
+MIDDLE = np.zeros((SUMMARY_SIDE, SUMMARY_SIDE), np.bool_)
+_MARGIN = round(SUMMARY_SIDE / 5)
+_INNER = slice(_MARGIN, SUMMARY_SIDE - _MARGIN)
 MIDDLE[_INNER, _INNER] = True
 
 EDGE_STEP = 40  # grey levels between neighbours
 FLAT_STEP = 4
-_PLACES = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE
+_PLACES = (np.arange(SUMMARY_SIDE, dtype=np.float32) + 0.5) / SUMMARY_SIDE
 _ROWS, _COLUMNS = 2, 1  # the axis to sum along for a profile over each
 
 
 @kernel()
 def middle(planes: Pixels) -> Pixels:
-    side = SIDE - 2 * _MARGIN
+    side = SUMMARY_SIDE - 2 * _MARGIN
     inner = np.empty((len(planes), 3, side, side), np.uint8)
     for number, plane, row in np.ndindex(len(planes), 3, side):
         line = planes[number, plane, row + _MARGIN]
@@ -160,7 +160,7 @@ def compactness(region: Mask) -> Floats:
     """The share of a region's pixels that lie inside it and not on its border."""
     left, right, above, below = _neighbours(region)
     inside = region[:, 1:-1, 1:-1] & left & right & above & below
-    return _ratio(mean(inside), mean(region) * (SIDE / (SIDE - 2)) ** 2)
+    return _ratio(mean(inside), mean(region) * (SUMMARY_SIDE / (SUMMARY_SIDE - 2)) ** 2)
 
 
 def tallness(region: Mask) -> Floats:

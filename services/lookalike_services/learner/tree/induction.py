@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookalike_services.core.arrays import Mask, Rows
+from lookalike_services.core.summary import SUMMARY_SIDE
 from lookalike_services.learner.attributes.colours import BASIC, SKIN, Basic
 from lookalike_services.learner.attributes.kinds import (
     Images,
@@ -19,7 +20,6 @@ from lookalike_services.learner.attributes.measures import (
     FOURIER,
     PLACEMENT,
     SHAPES,
-    SIDE,
     TEXTURES,
 )
 from lookalike_services.learner.tree.binarization import Split, binarize, informativity
@@ -147,7 +147,9 @@ class TreeBuilder:
 
 def warm_up() -> None:
     """Compiles every kernel, or loads it from Numba's cache."""
-    summaries = np.random.default_rng(0).integers(0, 256, (8, 3, SIDE, SIDE), np.uint8)
+    summaries = np.random.default_rng(0).integers(
+        0, 256, (8, 3, SUMMARY_SIDE, SUMMARY_SIDE), np.uint8
+    )
     rows = np.arange(len(summaries))
     TreeBuilder(Images(summaries), READABLE).grow(rows, rows % 2 == 0, depth=0, tests_left=1)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from lookalike_services.core.features import SUMMARY
 from lookalike_services.core.fingerprints import DIGESTED_FIELDS, pixel_digest
+from lookalike_services.core.summary import SUMMARY_SIDE
 from lookalike_services.internal.v1.records_pb2 import Appearance, ImageRecord
-from lookalike_services.orchestrator.ingest.edits import SIDE, is_edit
+from lookalike_services.orchestrator.ingest.edits import is_edit
 from lookalike_services.store.content import ContentStore
 
 
@@ -38,7 +39,10 @@ def is_same_picture(old: Appearance, new: Appearance) -> bool:
         return False
     if old.facts.taken and new.facts.taken and old.facts.taken != new.facts.taken:
         return False
-    before, after = (np.frombuffer(a.summary, np.uint8).reshape(SIDE, SIDE, 3) for a in (old, new))
+    before, after = (
+        np.frombuffer(a.summary, np.uint8).reshape(SUMMARY_SIDE, SUMMARY_SIDE, 3)
+        for a in (old, new)
+    )
     return is_edit(before, _aspect(old), after, _aspect(new))
 
 

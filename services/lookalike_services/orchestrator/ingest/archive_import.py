@@ -18,13 +18,13 @@ from lookalike_services.core.features import (
     FINGERPRINT,
     OTHER_CONTENT,
     SUMMARY,
-    SUMMARY_BYTES,
     field_of,
     fields_of,
     preview_size_of,
     supplied_spec,
 )
 from lookalike_services.core.registry import FEATURES, PROFILES
+from lookalike_services.core.summary import SUMMARY_BYTES
 from lookalike_services.internal.v1.records_pb2 import (
     CollectionRecord,
     ConceptRecord,

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_services.core.arrays import Pixels
+from lookalike_services.core.summary import SUMMARY_SIDE
 
 type Cells = NDArray[np.float64]
 
-SIDE = 32
 # A crop's cells straddle those of the whole, so both are compared in a coarser grid.
 CROP_SIDE = 12
 CROP_SCALES = np.linspace(0.5, 1, 26)
@@ -84,13 +84,13 @@ def _is_retoned(old: Cells, new: Cells) -> bool:
 
 def _aligned(whole: Cells, part: Cells, stretch: float) -> tuple[Cells, Cells]:
     """The window of the whole that is most like the part, and the part, in the coarser grid."""
-    [shrink] = _windows(SIDE)
+    [shrink] = _windows(SUMMARY_SIDE)
     small = _averaged(part, shrink, shrink)
     target = small @ LUMA - (small @ LUMA).mean()
     best, best_window = -np.inf, (shrink, shrink)
     for scale in CROP_SCALES:
-        rows = _windows(SIDE * scale * min(1, 1 / stretch))
-        columns = _windows(SIDE * scale * min(1, stretch))
+        rows = _windows(SUMMARY_SIDE * scale * min(1, 1 / stretch))
+        columns = _windows(SUMMARY_SIDE * scale * min(1, stretch))
         likeness = _correlations(rows @ (whole @ LUMA), columns, target)
         row, column = np.unravel_index(likeness.argmax(), likeness.shape)
         if likeness[row, column] > best:
@@ -112,10 +112,10 @@ def _correlations(strips: Cells, columns: Cells, target: Cells) -> Cells:
 
 
 def _windows(length: float) -> Cells:
-    """(positions, CROP_SIDE, SIDE): the weights that average a span of cells at each position."""
-    starts = np.linspace(0, SIDE - length, round((SIDE - length) / CROP_STEP) + 1)
+    """(positions, CROP_SIDE, SUMMARY_SIDE): weights that average a span of cells at each one."""
+    starts = np.linspace(0, SUMMARY_SIDE - length, round((SUMMARY_SIDE - length) / CROP_STEP) + 1)
     edges = starts[:, None] + np.linspace(0, length, CROP_SIDE + 1)
-    covered = (edges[..., None] - np.arange(SIDE)).clip(0, 1)
+    covered = (edges[..., None] - np.arange(SUMMARY_SIDE)).clip(0, 1)
     weights: Cells = np.diff(covered, axis=1) * CROP_SIDE / length
     return weights
 
